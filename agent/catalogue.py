@@ -84,7 +84,7 @@ _MOVE_ORDER = (
     "count_encoding", "code_encoding", "calendar", "recent_history", "detrend", "cycles",
     "deeper", "shallower", "group_statistics", "row_statistics", "pair_encoding", "text_topics",
     "as_categories", "neighbours", "select_columns", "firmer", "looser", "linear_stack",
-    "linear_residual", "components", "robust_loss", "slower",
+    "linear_residual", "components", "robust_loss", "slower", "faster",
 )  # fmt: skip
 
 

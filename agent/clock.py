@@ -34,7 +34,8 @@ def speed() -> float:
         sorted((number * 7919) % 10007 for number in range(20_000))
         return time.perf_counter() - began
 
-    return round(_REFERENCE_SECONDS / min(once() for _ in range(4)), 2)
+    # On a shared host, a neighbour can halve the speed for a twentieth of a second.
+    return round(_REFERENCE_SECONDS / min(once() for _ in range(25)), 2)
 
 
 def cores() -> int:

@@ -1,17 +1,15 @@
 """Asks the memory about a task."""
 
-import gc
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
 from statistics import fmean
 
 from agent import catalogue, events
 from agent.catalogue import Catalogue
 from agent.clock import speed
 from agent.forecasts import rule_of_thumb
+from memory.bulk import uncollected
 from memory.family import same_family
 from memory.records import REPOSITORY, Evidence, Strategy, TaskRecord, Trial
 from memory.store import Memory
@@ -63,19 +61,7 @@ class Recalled:
         return events.Recalled(self.recollection.families, (*strategies, *moves))
 
 
-@contextmanager
-def _uncollected() -> Iterator[None]:
-    """Evidence is many objects and no cycles, so collecting would only take time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@_uncollected()
+@uncollected()
 def recall(
     record: TaskRecord,
     memory: Memory,
@@ -89,7 +75,7 @@ def recall(
     view = memory.view(hide=record if mode == "others" else None)
     tasks = view.tasks()
     same = (t for t in tasks if t.id == record.id or same_family(t.fingerprint, record.fingerprint))
-    family = next((task.family for task in same), "")
+    family = "" if mode == "others" else next((task.family for task in same), "")
     hurried = budget is not None and budget < _SHORT_BUDGET
     cosines = {} if hurried else view.similarity(record.summary)
     weights = task_weights(record.profile, tasks, cosines, family)
@@ -123,11 +109,11 @@ def question(
     profile = record.profile
     known = Catalogue(record)
     profiles = {task.id: task.profile for task in evidence.tasks}
-    generalise = cache(lambda key: catalogue.generalised(evidence.strategies[key]).id)
+    general = {key: catalogue.generalised(s) for key, s in evidence.strategies.items()}
     timed: dict[str, list[Trial]] = {}
     for trial in evidence.trials:
         if trial.fits and trial.seconds and trial.strategy_id in evidence.strategies:
-            timed.setdefault(generalise(trial.strategy_id), []).append(trial)
+            timed.setdefault(general[trial.strategy_id].id, []).append(trial)
 
     def surprise(trial: Trial) -> float:
         strategy = evidence.strategies[trial.strategy_id]
@@ -149,7 +135,7 @@ def question(
         weights=weights,
         first=first,
         cost=cost,
-        generalise=catalogue.generalised,
+        generalise=lambda strategy: general.get(strategy.id) or catalogue.generalised(strategy),
         moves=frozenset(known.moves()),
         family=family,
     )

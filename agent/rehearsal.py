@@ -35,6 +35,8 @@ _FEW_FOLDS_FROM = 2500
 _MOST_ROWS = 60_000
 _LARGEST_SHARE = 0.2
 _VARIATIONS = 4
+# A move that leaves less than this share of the time is measured early: short runs need it most.
+_SAVING = 0.6
 
 
 def design_for(record: TaskRecord) -> Design:
@@ -122,7 +124,9 @@ class Grid:
         plain = list({strategy.script: strategy for strategy in reversed(defaults)}.values())
         plain.sort(key=defaults.index)
         tuning = [move for move in moves if scripts.moves()[move].family == "params"]
+        savings = [move for move in moves if scripts.moves()[move].cost[0] < _SAVING]
         yield from (_candidate(strategy, "is a default") for strategy in defaults)
+        yield from self._moved(plain, savings)
         yield from self._moved(plain[:1], moves)
         for strategy in self.remembered:
             yield _candidate(self.catalogue.standard(strategy), "did well on other tasks")

@@ -162,6 +162,7 @@ def measure(folder: Path, tasks: int, trials: int) -> None:
         report("the first search, which embeds and indexes", partial(command, folder, *query), 1)
         listings = ("stats", "tasks", "strategies", "moves", "lessons")
         commands = [(name, *flags) for name in listings for flags in ((), ("--json",))]
+        commands.append(("strategies", "--json", "--limit", "30"))
         for words in (*commands, ("show", "lightgbm"), ("show", "task-1"), query):
             report(" ".join(words), partial(command, folder, *words))
         new = made_up_task(-1, random.Random(1))

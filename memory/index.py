@@ -8,7 +8,7 @@ operation, and files that do not match their seal are thrown away unread.
 import os
 import shutil
 import zlib
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -54,13 +54,13 @@ class Index:
         self._embed(kinds)
 
         def ask(client: Any, kind: str) -> Neighbours:
-            texts = self._texts(kind)
-            allowed = texts.keys() if among is None else texts.keys() & set(among)
+            keys = self._keys(kind)
+            allowed = keys if among is None else keys & set(among)
             if not allowed:
                 return []
-            reply = self._caught_up(client, kind, texts).query(
+            reply = self._caught_up(client, kind, keys).query(
                 query_embeddings=query,
-                n_results=min(len(texts), count + len(texts) - len(allowed)),
+                n_results=min(len(keys), count + len(keys) - len(allowed)),
                 include=["distances"],
             )
             pairs = zip(reply["ids"][0], reply["distances"][0], strict=True)
@@ -75,7 +75,7 @@ class Index:
             self.discard()
             return self._healing(
                 lambda client: {
-                    kind: self._caught_up(client, kind, self._texts(kind)).count()
+                    kind: self._caught_up(client, kind, self._keys(kind)).count()
                     for kind in SEARCHABLE
                 }
             )
@@ -107,19 +107,22 @@ class Index:
 
     def _embed(self, kinds: Sequence[str]) -> None:
         """A backlog can take minutes, so it is embedded before the lock is taken."""
-        backlog = self._ledger.column(
-            f"SELECT min(meaning) FROM passages WHERE kind {AMONG} AND meaning != '' "
-            "AND key NOT IN (SELECT key FROM vectors WHERE embedder = ?) GROUP BY key",
-            *(listed(kinds), self._vectors.model),
-        )
-        if backlog:
-            self._vectors.of(backlog)
+        query = "SELECT key FROM passages EXCEPT SELECT key FROM vectors WHERE embedder = ?"
+        if backlog := self._texts(kinds, self._ledger.column(query, self._vectors.model)):
+            self._vectors.of(list(backlog.values()))
 
-    def _texts(self, kind: str) -> dict[str, str]:
-        query = "SELECT key, meaning FROM passages WHERE kind = ? AND meaning != '' GROUP BY key"
-        return dict(self._ledger.rows(query, kind))
+    def _keys(self, kind: str) -> set[str]:
+        # Strategies are most of the table, and + reads it straight through instead of by index.
+        column = "+kind" if kind == "strategies" else "kind"
+        query = f"SELECT DISTINCT +key FROM passages WHERE {column} = ? AND meaning != ''"
+        return set(self._ledger.column(query, kind))
 
-    def _caught_up(self, client: Any, kind: str, texts: Mapping[str, str]) -> Any:
+    def _texts(self, kinds: Sequence[str], keys: Collection[str]) -> dict[str, str]:
+        query = f"SELECT key, meaning FROM passages WHERE key {AMONG} AND +kind {AMONG}"
+        query += " AND meaning != '' GROUP BY key"
+        return dict(self._ledger.rows(query, listed(keys), listed(kinds)))
+
+    def _caught_up(self, client: Any, kind: str, keys: set[str]) -> Any:
         model = self._vectors.model
         name = f"{self._prefix}-{kind}"
 
@@ -135,15 +138,15 @@ class Index:
         if (collection.metadata or {}).get("embedder") != model:
             client.delete_collection(name)
             collection = opened()
-        wanted = {"embedder": model, "holds": content_id(sorted(texts))}
-        if collection.metadata == wanted and collection.count() == len(texts):
+        wanted = {"embedder": model, "holds": content_id(sorted(keys))}
+        if collection.metadata == wanted and collection.count() == len(keys):
             return collection
         held = set(collection.get(include=[])["ids"])
-        gone = sorted(held - texts.keys())
+        gone = sorted(held - keys)
         for part in _batches(len(gone)):
             collection.delete(ids=gone[part])
-        if new := sorted(texts.keys() - held):
-            vectors = self._vectors.of([texts[key] for key in new])
+        if texts := self._texts([kind], keys - held):
+            new, vectors = list(texts), self._vectors.of(list(texts.values()))
             for part in _batches(len(new)):
                 collection.upsert(ids=new[part], embeddings=vectors[part])
         collection.modify(metadata=wanted)

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from memory.codec import singular
@@ -34,16 +35,18 @@ def search(
     """Best first. Strategies that share a plan, and failures that share a signature, count once."""
     depth = max(DEPTH, count)
     cosines: dict[tuple[str, str], float] = {}
-    with memory.or_warn():
-        for kind, neighbours in memory.index.nearest(query, kinds, depth).items():
-            cosines |= {(kind, key): cosine for key, cosine in neighbours if cosine >= MIN_COSINE}
+    with ThreadPoolExecutor(1) as aside:  # SQLite works while the model and Chroma load
+        by_words = aside.submit(_by_words, memory, query, kinds)
+        with memory.or_warn():
+            for kind, neighbours in memory.index.nearest(query, kinds, depth).items():
+                cosines |= {(kind, key): near for key, near in neighbours if near >= MIN_COSINE}
     near = memory.ledger.rows(
         f"SELECT kind, id, key, meaning FROM passages WHERE key {AMONG} AND {_REMEMBERED} "
         "ORDER BY length(words), id",
         listed(key for _, key in cosines),
     )
     near = sorted((r for r in near if (r[0], r[2]) in cosines), key=lambda r: -cosines[r[0], r[2]])
-    rankings = [_distinct(_by_words(memory, query, kinds), depth), _distinct(near, depth)]
+    rankings = [_distinct(by_words.result(), depth), _distinct(near, depth)]
     scores: defaultdict[tuple[str, str], float] = defaultdict(float)
     for ranking in rankings:
         for rank, group in enumerate(ranking):

@@ -1,6 +1,6 @@
 """Strategies that complement each other in the blend, in the order that suits the budget."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -38,18 +38,23 @@ def choose(
     options = sorted(set(known) - {first.id})
     if not options:
         return []
-    blends = [_Blend(tables[task_id], first, options) for task_id in tasks]
+    numbers = {key: number for number, key in enumerate(options)}
+    blends = [_Blend(tables[task_id], first, numbers) for task_id in tasks]
     counts = np.array([weights[task_id] / unit for task_id in tasks])
     # A pruned trial is evidence of no gain. Without it, only a strategy's good days would count.
-    lost = np.array([[key in tables[task_id].unfinished for key in options] for task_id in tasks])
-    measured = np.array([blend.columns >= 0 for blend in blends]) | lost
+    measured = np.array([blend.columns >= 0 for blend in blends])
+    for row, task_id in zip(measured, tasks, strict=True):
+        row[[numbers[key] for key in tables[task_id].unfinished if key in numbers]] = True
     price = np.full(len(options), _LEAST_COST)
     priced = np.zeros(len(options), bool)
     prior = max(_PRIOR_TASKS, _PRIOR_SHARE * counts.sum())
     chosen: list[Precedent] = []
+    gains, tamed = np.zeros((2, *measured.shape))
+    changed = list(range(len(blends)))
     while len(chosen) < count:
-        gains = np.array([blend.gains() for blend in blends])
-        tamed = _LARGE_GAIN * np.log1p(gains / _LARGE_GAIN)
+        for place in changed:
+            gains[place] = blends[place].gains()
+            tamed[place] = _LARGE_GAIN * np.log1p(gains[place] / _LARGE_GAIN)
         expected = counts @ tamed / (counts @ measured + prior)
         worthy = expected * (expected > _LEAST_GAIN)
         # Costing a strategy is slow, and can only lower its worth: so only the leader is costed.
@@ -67,41 +72,43 @@ def choose(
             f"{len(helped)} of {seen.sum()} similar task{'s' * int(seen.sum() != 1)}"
         )
         chosen.append(Precedent(known[options[best]], reason, tuple(helped)))
-        for blend in blends:
-            blend.add(best)
+        changed = [place for place, blend in enumerate(blends) if blend.columns[best] >= 0]
+        for place in changed:
+            blends[place].add(best)
     return chosen
 
 
 class _Blend:
     """One past task's blend of the strategies chosen so far."""
 
-    def __init__(self, table: Table, first: Strategy, options: Sequence[str]) -> None:
+    def __init__(self, table: Table, first: Strategy, options: Mapping[str, int]) -> None:
         places = table.places
         self.gram = table.gram
-        self.columns = np.array([places.get(key, -1) for key in options])
+        self.columns = np.full(len(options), -1)
+        for key in places.keys() & options.keys():
+            self.columns[options[key]] = places[key]
         middling = int(np.argsort(self.gram.diagonal())[len(self.gram) // 2])
         self.members = [places.get(first.id, middling)]
         self.weights = np.eye(len(self.gram))[self.members[0]]
 
     def gains(self) -> np.ndarray:
         """The share of the root of the squared error that each option would save."""
-        error, _, saved = self._steps()
-        shares = 1 - np.sqrt((1 - saved / max(error, 1e-12)).clip(0.05, 1))
-        return np.where(self.columns >= 0, shares[self.columns], 0)
-
-    def add(self, option: int) -> None:
-        if self.columns[option] >= 0:
-            self.members.append(int(self.columns[option]))
-            for member in [self.members[-1], *self.members]:
-                step = self._steps()[1][member]
-                self.weights *= 1 - step
-                self.weights[member] += step
-            self.columns[option] = -1
-
-    def _steps(self) -> tuple[float, np.ndarray, np.ndarray]:
-        """The error now; and for each strategy, its best weight and the error that this saves."""
         shared = self.gram @ self.weights
         error = float(self.weights @ shared)
         curvature = (self.gram.diagonal() - 2 * shared + error).clip(1e-12)
         step = ((error - shared) / curvature).clip(0, 1)
-        return error, step, 2 * step * (error - shared) - step**2 * curvature
+        saved = 2 * step * (error - shared) - step**2 * curvature
+        shares = 1 - np.sqrt((1 - saved / max(error, 1e-12)).clip(0.05, 1))
+        return np.where(self.columns >= 0, shares[self.columns], 0)
+
+    def add(self, option: int) -> None:
+        """Steps toward the new member as far as pays, and then toward each member in turn."""
+        self.members.append(int(self.columns[option]))
+        self.columns[option] = -1
+        for member in [self.members[-1], *self.members]:
+            shared = self.gram @ self.weights
+            error, own = float(self.weights @ shared), float(shared[member])
+            curvature = max(self.gram[member, member] - 2 * own + error, 1e-12)
+            step = min(1.0, max(0.0, (error - own) / curvature))
+            self.weights *= 1 - step
+            self.weights[member] += step

@@ -65,7 +65,8 @@ def boost(
     if context.late:
         return found[0][0]
     typical = math.exp(np.mean([math.log(rounds + 10) for _, rounds in found]))
-    return train(np.arange(rows), None, round(1.15 * typical))[0]
+    refitted = train(np.arange(rows), None, round(1.15 * typical))[0]
+    return found[0][0] if context.late else refitted  # one that was cut short is the weaker
 
 
 def pace(rows: int, outputs: int) -> float:

@@ -1,5 +1,6 @@
 """Keeps every core busy with the fits of the trials in flight, oldest first."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,8 +17,11 @@ from replay.gains import paired_gain
 _FIRST_FOLDS = 0.4
 # No one fit of a written script may hold a core for more of the budget than this.
 _LONGEST_FIT = 0.35
-# The fits that a trial has left may take only this share of the time that its first ones took.
-_HOPE = 0.9
+# The fits that a trial has left can be hurried to this share of the time that its first ones took,
+# since their last rounds gain little.
+_HOPE = 0.7
+# Of a hurried fit's time, for training. The rest is for predicting and saving.
+_TRAINING = 0.85
 # Without a budget, this only ends a fit that hangs.
 _HUNG_SECONDS = 3600
 
@@ -60,6 +64,9 @@ class Scheduler:
         self._pool, self._harness, self._clock, self._cores = pool, harness, clock, cores
         self._running: dict[Job, Callable[[Ending], None]] = {}
         self._began: dict[Job, float] = {}
+        self._ends = clock.started + (
+            clock.budget or math.inf
+        )  # of the search, on the monotonic clock
 
     @property
     def free(self) -> bool:
@@ -91,8 +98,9 @@ class Scheduler:
         return total / self._cores
 
     def abandon_beyond(self, seconds: float) -> None:
-        """Frees the cores of trials that, at their own pace, need longer than this."""
+        """Frees the cores of trials that, even if hurried, need longer than this."""
         now = time.monotonic()
+        self._ends = now + seconds
         for flight in self.flights:
             fitting = flight.fitting
             timely = flight.urgent or fitting.needs.gpu  # these keep their deadlines
@@ -165,6 +173,8 @@ class Scheduler:
                 limit = min(limit, _LONGEST_FIT * clock.budget)
             if flight.urgent or fitting.strategy.code or fitting.needs.gpu:
                 deadline = time.time() + 0.75 * min(limit, clock.left / waves)
+            elif fitting.finished and flight.candidate.source != "rehearsal":  # which only measures
+                deadline = time.time() + _TRAINING * (self._ends - time.monotonic()) / waves
         job = fitting.next_job(deadline, limit, seat)
         self.submit(job, lambda ending: self._ended(flight, ending))
 
@@ -176,4 +186,5 @@ class Scheduler:
                 self._pool.stop(job)
         elif flight.rival and len(fitting.valid) >= flight.allowed > 0:
             gain = paired_gain(flight.losses(), flight.rival)
-            flight.pruned, flight.rival = gain.share < -0.3 * gain.noise, ()
+            # A move that changed nothing has no gain and no noise, and is given up too.
+            flight.pruned, flight.rival = gain.share <= -0.3 * gain.noise, ()

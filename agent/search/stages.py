@@ -16,6 +16,8 @@ _WITH_MANY_FOLDS = 0.012  # below this, small tables are better spent on more fo
 _WITHOUT_SUBSET = 0.3
 _ON_SUBSET = 0.03
 _IN_FULL = 0.45
+_AT_A_PINCH = 0.7  # if a subset would not make it this many times cheaper:
+_LEAST_SAVING = 4
 _FEWEST_ROWS = 2000
 # From here one holdout measures well enough, and a fit may take this share, to leave a blend.
 _ONE_FOLD_FROM_ROWS = 1_000_000
@@ -49,7 +51,9 @@ def designs(
         whole = Design(rows=affordable(_AS_ONE_OF_MANY), folds=1, seed=seed)
         first = Design(rows=min(subset, whole.rows // 4), folds=FOLDS, seed=seed)
         return [first, whole]
-    if share <= _WITHOUT_SUBSET or 3 * subset > rows:
+    # Boosting takes smaller steps on fewer rows, so a tenth of them can cost half as much.
+    futile = fit_seconds(rows) < _LEAST_SAVING * fit_seconds(subset) and share <= _AT_A_PINCH
+    if share <= _WITHOUT_SUBSET or 3 * subset > rows or futile:
         many = share < _WITH_MANY_FOLDS and not frugal
         return [Design(rows=rows, folds=_MANY_FOLDS if many else FOLDS, seed=seed)]
     full = Design(rows=rows, folds=FOLDS, seed=seed)

@@ -1,5 +1,6 @@
 """The `precedent` command."""
 
+import gc
 import io
 import os
 import sys
@@ -24,3 +25,5 @@ def main() -> None:
     except PrecedentError as error:
         print(f"Error: {plain(error)}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    finally:
+        gc.freeze()  # or Python would look through every library's objects before it exits

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from memory.bulk import uncollected
 from precedent.cli.listing import jsonable
 from precedent.cli.shared import plain, print_json
 
@@ -25,7 +26,7 @@ def opened(folder: Path | None, *, embeds: bool = False) -> Iterator["Memory"]:
     """Opens the memory, and prints its warnings at the end."""
     from memory.store import Memory
 
-    with Memory.open(folder) as memory:
+    with uncollected(), Memory.open(folder) as memory:
         if embeds:
             memory.vectors.patience = None  # no budget is running: a download may finish
             memory.vectors.progress = _show_backlog
