@@ -112,8 +112,8 @@ class Catalogue:
             return False
         script = scripts.read_script(strategy)
         return (
-            self._meets(script.needs)
-            and set(strategy.params) <= set(script.params)
+            strategy.params.keys() <= script.params.keys()
+            and self._meets(script.needs)
             and all(self.suits(move, script) for move in strategy.moves)
         )
 

@@ -19,6 +19,8 @@ LOCK_WAIT_SECONDS = 120
 # Checking every page takes about 3 ms a megabyte. A larger ledger is checked before its first
 # write instead of on opening, so that listings stay quick.
 CHECK_ON_OPEN_BYTES = 16 * 2**20
+# Enough for what a recall reads, and for a listing to sort every strategy without a file.
+CACHE_KILOBYTES = 64 * 2**10
 # Tests membership of a list, given as one parameter by `listed`, whatever its length.
 AMONG = "IN (SELECT value FROM json_each(?))"
 
@@ -112,6 +114,7 @@ class Ledger:
             self._refuse_if_damaged()
         # With a write-ahead log this survives a killed process, without a sync for each trial.
         self._db.execute("PRAGMA synchronous = NORMAL")
+        self._db.execute(f"PRAGMA cache_size = -{CACHE_KILOBYTES}")
         if found < FORMAT:
             self._upgrade(back_up=not new)
 

@@ -1,6 +1,7 @@
 """Embeddings, kept in the ledger by model and text, so that no text is embedded twice."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -68,6 +69,7 @@ def unit_rows(vectors: Sequence[bytes]) -> np.ndarray:
     return matrix / np.linalg.norm(matrix, axis=1, keepdims=True)
 
 
+@lru_cache(maxsize=2**14)
 def key_of(text: str) -> str:
     return content_id(storable(text))
 

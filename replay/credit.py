@@ -38,14 +38,14 @@ def credits(evidence: Evidence) -> list[Credit]:
             ids[recall.item].append(recall.id)
     found = []
     for (item, kind), families in gains.items():
-        means = [fmean(values) for values in families.values()]
+        means = [sum(values) / len(values) for values in families.values()]
         hurt = sum(mean < _HARM for mean in means)
         spared = item in evidence.pinned or item in evidence.restored
         found.append(
             Credit(
                 item=item,
                 kind=kind,
-                gain=fmean(means),
+                gain=sum(means) / len(means),
                 families=len(means),
                 helped=sum(mean > 0 for mean in means),
                 hurt=hurt,

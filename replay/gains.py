@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean, stdev
+from statistics import fmean
 
 from memory.records import Evidence, Trial
 
@@ -46,10 +46,14 @@ def paired_gain(child: Sequence[float], parent: Sequence[float]) -> Gain:
     folds = list(zip(child, parent, strict=False))
     whole = fmean(before for _, before in folds) + 1e-12
     shares = [(before - after) / whole for after, before in folds]
-    mean, count = fmean(shares), len(shares)
-    if count == 1:
-        return Gain(mean, _LONE_FOLD_NOISE)
-    return Gain(mean, math.dist(shares, [mean] * count) / math.sqrt(count * (count - 1)))
+    if len(shares) == 1:
+        return Gain(shares[0], _LONE_FOLD_NOISE)
+    return Gain(fmean(shares), _deviation(shares) / math.sqrt(len(shares)))
+
+
+def _deviation(values: Sequence[float]) -> float:
+    """statistics.stdev works in exact fractions, which is too slow for a recall."""
+    return math.dist(values, [fmean(values)] * len(values)) / math.sqrt(len(values) - 1)
 
 
 def move_gains(evidence: Evidence, weights: Mapping[str, float] | None = None) -> list[MoveGain]:
@@ -93,7 +97,7 @@ def pooled(means: Sequence[float], counts: Sequence[float]) -> tuple[float, floa
     mean = sum(n * gain for n, gain in zip(counts, means, strict=True)) / (
         sum(counts) + _PRIOR_TASKS
     )
-    spread = stdev(means) if len(means) > 2 else max(0.02, *map(abs, means))
+    spread = _deviation(means) if len(means) > 2 else max(0.02, *map(abs, means))
     reach = 1.645 * spread * math.hypot(*counts) / sum(counts)
     return mean, mean - reach, mean + reach
 

@@ -56,12 +56,13 @@ def choose(
             gains[place] = blends[place].gains()
             tamed[place] = _LARGE_GAIN * np.log1p(gains[place] / _LARGE_GAIN)
         expected = counts @ tamed / (counts @ measured + prior)
-        worthy = expected * (expected > _LEAST_GAIN)
+        worth = expected * (expected > _LEAST_GAIN) / price
         # Costing a strategy is slow, and can only lower its worth: so only the leader is costed.
-        while not priced[best := int(np.argmax(worthy / price))] and worthy[best]:
+        while not priced[best := int(worth.argmax())] and worth[best]:
             share = cost(known[options[best]])
             priced[best], price[best] = True, np.inf if share is None else share + _LEAST_COST
-        if not worthy[best] / price[best]:
+            worth[best] = expected[best] / price[best]
+        if not worth[best]:
             break
         order = np.argsort(-counts * tamed[:, best], kind="stable")
         helped = [tasks[place] for place in order if gains[place, best] > 0.001]

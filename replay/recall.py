@@ -1,5 +1,6 @@
 """From evidence to what a run should try, and why."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from statistics import fmean
@@ -13,6 +14,9 @@ from replay.sketches import tables
 
 _PORTFOLIO = 14
 _EXAMPLES = 3
+_WINNERS = 5
+# What a blend on the same data counts for, against the one after it.
+_FADING = 0.7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,23 +86,28 @@ def _users_own(evidence: Evidence) -> list[Precedent]:
 
 
 def _family_winners(evidence: Evidence, family: str) -> list[Precedent]:
-    """On the very same problem, unlike a similar one, the last winners are the best bet."""
+    """On the very same problem, unlike a similar one, the last winner is the best bet.
+
+    One blend's other members are partly luck, so those that earlier blends also held come next.
+    """
     kin = {task.id for task in evidence.tasks if family and task.family == family}
     runs = [run for run in evidence.runs if run.task_id in kin and run.blend]
     if not runs:
         return []
-    last = max(runs, key=lambda run: (run.created, run.id))
-    members = sorted(last.blend, key=lambda key: (-last.blend[key], key))
-    return [
-        Precedent(
-            evidence.strategies[key],
-            f"made {last.blend[key]:.0%} of the last blend on this same data",
-            (last.task_id,),
-            incumbent=key == members[0],
-        )
-        for key in members[:4]
-        if key in evidence.strategies
-    ]
+    runs.sort(key=lambda run: (run.created, run.id), reverse=True)
+    winner = min(runs[0].blend, key=lambda key: (-runs[0].blend[key], key))
+    worth: dict[str, float] = defaultdict(float)
+    for age, run in enumerate(runs):
+        for key, share in run.blend.items():
+            worth[key] += share * _FADING**age
+    found = []
+    for key in sorted(worth, key=lambda key: (key != winner, -worth[key], key))[:_WINNERS]:
+        latest = next(run for run in runs if key in run.blend)
+        which = "the last" if latest is runs[0] else "an earlier"
+        reason = f"made {latest.blend[key]:.0%} of {which} blend on this same data"
+        if strategy := evidence.strategies.get(key):
+            found.append(Precedent(strategy, reason, (latest.task_id,), incumbent=key == winner))
+    return found
 
 
 def _written_winners(evidence: Evidence, weights: Mapping[str, float]) -> list[Precedent]:

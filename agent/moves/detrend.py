@@ -15,7 +15,8 @@ _DAMPING = 0.5  # trends seldom go on at full strength
 
 
 def wrap(inner: Fit, rows: pd.DataFrame, target: np.ndarray, context: Context) -> Model:
-    dates = columns.dates(rows)
+    if not (dates := columns.dates(rows)):  # a move that selects columns may have dropped them
+        return inner(rows, target, context)
     name = next((name for name in dates if name in context.time_columns), dates[0])
     days = columns.days(rows[name])
     latest = np.nanmax(days)

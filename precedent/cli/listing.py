@@ -4,7 +4,7 @@ import csv
 import json
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, is_dataclass
 from typing import Annotated, Any
 
@@ -32,8 +32,6 @@ LimitOption = Annotated[
         help=f"Print N rows at most; 0 for all. The default is {TABLE_ROWS} in a table, else all.",
     ),
 ]
-
-_STRICT = json.JSONEncoder(allow_nan=False)
 
 Formats = dict[str, Callable[[Any], str]]
 
@@ -75,7 +73,7 @@ class Listing:
         rows = self._ordered(rows, names)
         shown = rows[: self.most]
         if self.json:
-            lines = ",\n".join(_json_line(row._asdict()) for row in shown)
+            lines = ",\n".join(_json_lines(row._asdict() for row in shown))
             print(f"[\n{lines}\n]" if shown else "[]")
         elif self.csv:
             writer = csv.writer(sys.stdout, lineterminator="\n")
@@ -137,11 +135,15 @@ def jsonable(value: Any) -> Any:
     return [jsonable(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _json_line(row: dict[str, Any]) -> str:
-    try:
-        return _STRICT.encode(row)
-    except ValueError:
-        return _STRICT.encode(jsonable(row))
+def _json_lines(rows: Iterable[dict[str, Any]]) -> Iterator[str]:
+    """In ASCII, which any terminal takes. Pydantic is far quicker than json, but writes UTF-8."""
+    from pydantic_core import to_json
+
+    for row in rows:
+        try:
+            yield to_json(row, inf_nan_mode="null").decode("ascii")
+        except ValueError:  # which the surrogates of an undecodable name raise too
+            yield json.dumps(jsonable(row), separators=(",", ":"))
 
 
 def _csv_cell(value: object) -> object:

@@ -129,3 +129,10 @@ def test_a_parameter_move_changes_just_what_it_declares(name):
     params = scripts.recipes()[scripts.versioned("lightgbm")].params
     changed = importlib.import_module(f"agent.moves.{name}").change(params)
     assert tuple(key for key in params if changed[key] != params[key]) == MOVES[name].needs.params
+
+
+@pytest.mark.parametrize("name", [n for n in WRAPPERS if MOVES[n].family in ("target", "stack")])
+def test_a_move_copes_when_a_selection_before_it_left_one_number(name):
+    rows = rich_rows()[["b"]]
+    _, model = apply(name, rows, noise(), by_time=True)
+    assert model.predict(rows).mean() == pytest.approx(5, rel=0.05)

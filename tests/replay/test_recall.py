@@ -85,6 +85,14 @@ def test_the_same_problem_starts_from_its_last_winners():
     assert recalled(usual_evidence(runs=(run,)), family="task0")[:2] == [JUNK, TWIN]
 
 
+def test_after_the_last_winner_comes_what_earlier_blends_also_held():
+    runs = (
+        Run(id="may", task_id="task0", created=1, blend={TWIN.id: 1.0}),
+        Run(id="june", task_id="task0", created=2, blend={JUNK.id: 0.6, OTHER.id: 0.4}),
+    )
+    assert recalled(usual_evidence(runs=runs), family="task0")[:3] == [JUNK, TWIN, OTHER]
+
+
 def test_what_keeps_hurting_retires_and_can_be_restored():
     assert OTHER in recalled(usual_evidence(recalls=harms(OTHER.id, "abc")))
     retired = usual_evidence(recalls=harms(OTHER.id, "abcd"))
