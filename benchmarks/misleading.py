@@ -10,6 +10,7 @@ import argparse
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from statistics import geometric_mean
 
 import numpy as np
 
@@ -24,7 +25,7 @@ from replay.sketches import sketch
 CRIPPLED = [
     recipe("lightgbm", depth=1, regularisation=80.0),
     recipe("forest", regularisation=150.0),
-    recipe("linear", regularisation=3000.0, knots=3),
+    recipe("svm", regularisation=5000.0),
     recipe("xgboost", depth=1, regularisation=200.0),
     recipe("mlp", regularisation=5000.0),
 ]
@@ -52,7 +53,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("competitions", type=Path, nargs="+")
     parser.add_argument("--budget", default="15s")
-    given = parser.parse_args()
+    given, ratios = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as name:
         with Memory.open(Path(name, "starter")) as starter:
             records = false_evidence(starter)
@@ -68,7 +69,9 @@ def main() -> None:
             a, b = (METRICS[r.metric].error(r.grade.score or 0) for r in (ours, plain) if r.grade)
             tried = [outcome.candidate.strategy.params for outcome in read_outcomes(ours.folder)]
             followed = sum(strategy.params in tried for strategy in CRIPPLED)
+            ratios.append(a / b)
             print(f"{folder.name}: {followed} followed, error ratio {a / b:.4f}", flush=True)
+    print(f"geometric mean: {geometric_mean(ratios):.4f}")
 
 
 if __name__ == "__main__":

@@ -11,6 +11,11 @@ _STRIKES = 4
 # A loss smaller than this share is noise, not harm.
 _HARM = -0.02
 _WORST = -0.1
+# Changes in a task's trust. About a quarter of sound advice harms, so a sound task keeps all of it.
+_FOR_HARM = -0.2
+_FOR_NO_HARM = 0.25
+# For one family, so that a single odd problem, however often it is met, silences no task.
+_MOST_AT_ONCE = -0.4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,19 +64,20 @@ def credits(evidence: Evidence) -> list[Credit]:
 def trust(evidence: Evidence) -> dict[str, float]:
     """A factor on the weight of each task whose advice has been followed.
 
-    It halves twice for each run that the advice did nothing but harm in, and recovers with each
-    run that it helped. So misleading evidence fades even if it has ever more to propose.
+    It falls with each piece of advice that harmed, and rises with each that did not. At nothing,
+    the task proposes no more, but it still earns credit where it agrees with good advice.
     """
-    gains: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    family = {task.id: task.family or task.id for task in evidence.tasks}
+    earned: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for recall in evidence.recalls:
         if recall.gain is not None and recall.kind == "strategy":
+            met = family.get(recall.task_id, recall.task_id)
             for task_id in recall.support:
-                gains[task_id][recall.run_id].append(recall.gain)
-    factors = {}
-    for task_id, runs in gains.items():
-        misled = sum(sum(g < _HARM for g in run) >= 0.8 * len(run) for run in runs.values())
-        factors[task_id] = 0.25 ** max(0, misled - (len(runs) - misled))
-    return factors
+                earned[task_id][met] += _FOR_HARM if recall.gain < _HARM else _FOR_NO_HARM
+    return {
+        task_id: min(1.0, max(0.0, 1 + sum(max(_MOST_AT_ONCE, each) for each in met.values())))
+        for task_id, met in earned.items()
+    }
 
 
 def strategy_gain(trial: Trial, plain: Trial, weight: float, blend_loss: float) -> float:

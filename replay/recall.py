@@ -116,7 +116,7 @@ def _written_winners(evidence: Evidence, weights: Mapping[str, float]) -> list[P
         (weights[run.task_id] * share, key, share, run.task_id)
         for run in evidence.runs
         for key, share in run.blend.items()
-        if run.task_id in weights and key in evidence.strategies and evidence.strategies[key].code
+        if weights.get(run.task_id) and key in evidence.strategies and evidence.strategies[key].code
     ]
     return [
         Precedent(evidence.strategies[key], f"made {share:.0%} of a similar task's blend", (task,))

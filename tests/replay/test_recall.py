@@ -101,9 +101,17 @@ def test_what_keeps_hurting_retires_and_can_be_restored():
     assert OTHER in recalled(replace(retired, restored=frozenset([OTHER.id])))
 
 
-def test_a_task_whose_advice_only_harms_stops_being_believed():
-    recalls = harms("x", "abc", ("liar", "friend")) + harms("y", "defg", ("friend",), gain=0.01)
-    assert trust(usual_evidence(recalls=recalls)) == {"liar": 0.25**3, "friend": 1}
+def test_a_task_whose_advice_mostly_harms_stops_being_believed():
+    recalls = harms("x", "aabbccdd", ("liar", "friend")) + harms("y", "a", ("liar",), gain=0.01)
+    recalls += harms("y", "abcdefg", ("friend",), gain=0.01) + harms("z", "a" * 9, ("unlucky",))
+    found = trust(usual_evidence(recalls=recalls))
+    assert found == {"liar": 0, "friend": 1, "unlucky": pytest.approx(0.6)}
+
+
+def test_tasks_that_are_not_believed_propose_nothing():
+    liars = tuple(record.id for record in usual_evidence().tasks)
+    assert recalled(usual_evidence(recalls=harms("x", "aabb", liars)))
+    assert recalled(usual_evidence(recalls=harms("x", "aabbcc", liars))) == []
 
 
 def moved_trials(record, factor, change="+ratios@1"):
