@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from agent.task.notes import counted
 from memory.records import Trial
 
 _SHOWN = 6  # of a kind of precedent, or of columns
@@ -82,9 +83,8 @@ def sentence(event: Event) -> str:
 
 def summary(result: Mapping[str, Any]) -> list[str]:
     """A run's result.json in a few sentences."""
-    lines = [
-        f"{result['trials']} trials, {result['failed_trials']} failed, in {result['seconds']:.0f}s."
-    ]
+    trials = counted(result["trials"], "trial")
+    lines = [f"{trials}, {result['failed_trials']} failed, in {result['seconds']:.0f}s."]
     if best := result["best_single"]:
         lines.append(
             f"Validation {result['metric']}: {result['validation_score']:.5g} from a blend of "

@@ -13,6 +13,7 @@ import psutil
 from dotenv import dotenv_values
 from packaging.requirements import Requirement
 
+from agent.task.notes import counted
 from agent.trials import gpus
 from agent.trials.probe import prove
 from agent.trials.sandbox import confinement
@@ -176,5 +177,6 @@ def _memory(folder: Path) -> Check:
             problems = [str(error)]
     if problems:
         return Check("memory", "failed", " ".join(problems), facts | {"problems": problems})
-    summary = f"Healthy: {counts['tasks']:,} tasks and {counts['trials']:,} trials in {folder}."
+    held = f"{counted(counts['tasks'], 'task')} and {counted(counts['trials'], 'trial')}"
+    summary = f"Healthy: {held} in {folder}."
     return Check("memory", "ok", summary, facts)

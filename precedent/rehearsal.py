@@ -13,6 +13,7 @@ from agent.rehearsal import rehearse_task, trial_seconds
 from agent.run import announce, catching_interrupts
 from agent.servers import start_pool
 from agent.source import Source
+from agent.task.notes import counted
 from agent.task.profile import task_record
 from memory.errors import InputError, PrecedentError
 from memory.records import TaskRecord
@@ -79,7 +80,7 @@ def rehearse_on_cluster(
         before, interrupted = _trial_counts(memory), False
         problems: list[str] = []
         with venue_for(placement) as venue:
-            listener(Note(f"Rehearsing {len(sendable)} tasks at {placement.scheduler}."))
+            listener(Note(f"Rehearsing {counted(len(sendable), 'task')} at {placement.scheduler}."))
             try:
                 problems = rehearse_on(
                     venue, placement.jobs, sendable, budget, memory.folder, Path(logs),

@@ -62,8 +62,10 @@ class Submitter:
         began, before = time.monotonic(), self.ensemble
         self.ensemble, self._has_model = board.blend(quick), True
         ensemble = self.ensemble
-        if not quick or not before or before.shares != ensemble.shares:
+        changed = not before or (before.shares, before.score) != (ensemble.shares, ensemble.score)
+        if changed or not quick:
             self._write(ensemble.test_predictions())
+        if changed:
             labels = (entry.strategy.label for entry in ensemble.members)
             members = tuple(zip(labels, ensemble.shares.values(), strict=True))
             self._listener(

@@ -12,7 +12,7 @@ from pyarrow import csv as arrow_csv
 
 from agent.task.grids import HEAD_ROWS, header_row
 from agent.task.limits import check_width
-from agent.task.notes import Notes
+from agent.task.notes import Notes, counted
 from memory.errors import InputError
 
 _DELIMITERS = ",;\t|"
@@ -122,8 +122,8 @@ def _irregular_cells(
             )
     if short := [line for line, row in rows if len(row) < width]:
         notes.warn(
-            f"{name}: {len(short):,} rows, the first on line {short[0]}, have fewer cells than "
-            "the header. Their last columns count as missing."
+            f"{name} has {counted(len(short), 'row')} with fewer cells than the header, from line "
+            f"{short[0]} on. The last columns count as missing there."
         )
     grid = [[cell or None for cell in row[:width]] + [None] * (width - len(row)) for _, row in rows]
     return pd.DataFrame(grid, columns=range(width), dtype="str")

@@ -13,7 +13,7 @@ from agent.task.cells import unread, words
 from agent.task.columns import Column, Kind, describe_column, sampled, typed, word_count
 from agent.task.inventory import Item
 from agent.task.linking import Library, Linked
-from agent.task.notes import Notes, listed
+from agent.task.notes import Notes, counted, listed
 from agent.task.tables import Table
 from memory.errors import InputError
 
@@ -74,7 +74,9 @@ def add_files(
     features.test = pd.concat([features.test, new.cells.rename(name)], axis=1)
     notes.because(f"each row has its own {kind}", f"{key!r} names it")
     if absent := found.absent + new.absent:
-        notes.warn(f"{absent:,} rows have no {kind} in {library.root}, and count as blank.")
+        notes.warn(
+            f"{library.root} has no {kind} for {counted(absent, 'row')}, so a blank is used."
+        )
     return found.items | new.items
 
 

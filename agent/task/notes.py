@@ -22,3 +22,9 @@ def listed(names: Iterable[object], most: int = 6) -> str:
     shown = [repr(str(name)[:60]) for name in names]
     rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
     return ", ".join(shown[:most]) + rest
+
+
+def counted(number: int, noun: str) -> str:
+    """For messages: `1 row`, `2,000 strategies`."""
+    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"

@@ -10,7 +10,7 @@ from agent.settings import TaskOptions
 from agent.task import dates
 from agent.task.cells import for_each_distinct
 from agent.task.model import Split
-from agent.task.notes import Notes, listed
+from agent.task.notes import Notes, counted, listed
 from agent.task.tables import name_words
 from memory.errors import InputError
 
@@ -81,7 +81,9 @@ def _by_time(clock: Clock, rows: int, gap: str | None, notes: Notes) -> Split:
     if not _spread(times):
         raise InputError(f"{listed(columns)} holds no two different times. Check --time-column.")
     if (undated := np.isnan(times)).any():
-        notes.warn(f"{undated.sum():,} rows have no time, and count as the earliest.")
+        notes.warn(
+            f"The time is missing in {counted(undated.sum(), 'row')}, so the earliest is used."
+        )
         times = np.where(undated, np.nanmin(times), times)
     length = _gap(gap, in_seconds) if gap else 0.0
     if length >= np.ptp(times):

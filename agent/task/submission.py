@@ -15,7 +15,7 @@ from agent.task.inventory import Item
 from agent.task.layout import Layout
 from agent.task.linking import Library, linked
 from agent.task.model import Task
-from agent.task.notes import Notes, listed
+from agent.task.notes import Notes, counted, listed
 from agent.task.pixels import every_pixel
 from agent.task.rewriting import with_neighbours
 from agent.task.tables import Source, Table, read_table
@@ -59,7 +59,8 @@ def read_rows(layout: Layout, source: Source) -> NewRows:
         if not found.items and layout.columns[-1].kind != "file":
             raise InputError(f"{path.parent} has none of the files that {table.name} names.")
         if found.absent:
-            notes.warn(f"{found.absent:,} rows have no file in {path.parent}, and count as blank.")
+            lacking = counted(found.absent, "row")
+            notes.warn(f"{path.parent} has no file for {lacking}, so a blank is used.")
     ids = pd.DataFrame({n: spelt(table.cells[n]) for n in carried if n in table.cells}, rows.index)
     return NewRows(rows, ids, tuple(notes.warnings), found.items if found else {})
 

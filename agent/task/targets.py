@@ -12,7 +12,7 @@ from agent.task.columns import sampled, word_count
 from agent.task.limits import MIN_ROWS
 from agent.task.metric_wording import metrics_described
 from agent.task.metrics import METRICS, Metric, metric_named
-from agent.task.notes import Notes, listed
+from agent.task.notes import Notes, counted, listed
 from agent.task.own_metric import is_own, load_metric
 from agent.task.roles import Roles
 from agent.task.tables import Table
@@ -79,7 +79,7 @@ def _check_known(train: Table, roles: Roles, known: np.ndarray, notes: Notes) ->
             f"at least {MIN_ROWS} are needed."
         )
     if not known.all():
-        notes.warn(f"{(~known).sum():,} rows have a missing or infinite target and are left out.")
+        notes.warn(f"Left out: {counted((~known).sum(), 'row')} with a missing or infinite target.")
 
 
 def _check_labels(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from agent.task.notes import counted
 from precedent.campaign.comparison import Comparison, Tally
 from precedent.campaign.folder import Campaign
 from precedent.campaign.results import Result
@@ -15,10 +16,6 @@ def span(seconds: float) -> str:
         return f"{seconds:.0f}s"
     minutes = round(seconds / 60)
     return f"{minutes}m" if minutes < 100 else f"{minutes // 60}h {minutes % 60:02}m"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def opening(campaign: Campaign, at_once: int, cores: int, seconds: float) -> Iterator[str]:

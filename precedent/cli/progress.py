@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from agent.events import Analysed, Event, Listener, Submitted, TrialEnded, sentence
+from agent.task.notes import counted
 from precedent.cli.shared import plain
 
 _SHOWN = 8
@@ -61,7 +62,8 @@ class _Leaderboard:
         done = [event for event in self.trials if event.trial.error is not None]
         if not done:
             return "Training the first model…" if self._metric else "Reading the task…"
-        caption = f"{len(self.trials)} trials in {self.trials[-1].trial.ended_at:.0f}s"
+        ended = sum(event.trial.state != "stopped" for event in self.trials)
+        caption = f"{counted(ended, 'trial')} in {self.trials[-1].trial.ended_at:.0f}s"
         table = Table(box=None, caption=caption, caption_justify="left")
         for heading in (self._metric, "in blend", "from"):
             table.add_column(Text(heading), justify="right", no_wrap=True)

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from agent.task.notes import counted
 from memory.errors import InputError
 from precedent.cli.campaign import SchedulerOption, SendDataOption
 from precedent.cli.shared import INTERRUPTED, JsonOption, MemoryOption, parse_duration, print_json
@@ -52,6 +53,7 @@ def rehearse(
     if as_json:
         print_json(asdict(done))
     else:
-        print(f"\nStored {sum(done.trials.values())} trials on {len(done.trials)} tasks.")
+        trials = counted(sum(done.trials.values()), "trial")
+        print(f"\nStored {trials} on {counted(len(done.trials), 'task')}.")
     if done.interrupted:
         raise typer.Exit(INTERRUPTED)

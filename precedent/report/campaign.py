@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from agent.task.notes import counted
 from precedent.campaign.folder import RESULTS, STATE, Campaign, load
 from precedent.campaign.results import Result
 from precedent.campaign.summary import Rate, RoundSummary, Summary, summarise
@@ -50,8 +51,8 @@ def campaign_report(folder: Path) -> Report:
     return Report(
         kind="campaign",
         title=campaign.folder.name,
-        subtitle=f"{wording.count(len(plan.competitions), 'competition')} × "
-        f"{wording.count(len(plan.seeds), 'seed')} × {wording.count(plan.rounds, 'round')}. "
+        subtitle=f"{counted(len(plan.competitions), 'competition')} × "
+        f"{counted(len(plan.seeds), 'seed')} × {counted(plan.rounds, 'round')}. "
         f"Arms: {arms}.",
         totals={
             "runs": summary.finished,
@@ -122,11 +123,11 @@ def _medals(last: RoundSummary, rate: Rate, campaign: Campaign) -> Finding:
     runs = [r for r in campaign.results if (r.arm, r.round) == (last.arm, last.round)]
     error = rate.standard_error
     spread = "" if error is None else f", standard error {wording.percent(error)}"
-    seeds = wording.count(rate.seeds, "seed")
+    seeds = counted(rate.seeds, "seed")
     return Finding(
         kind="medals",
         text=f"In round {last.round}, the arm “{last.arm}” won a medal on {rate.mean:.0%} of "
-        f"{wording.count(len(ranked), 'MLE-bench competition')} ({seeds}{spread}).",
+        f"{counted(len(ranked), 'MLE-bench competition')} ({seeds}{spread}).",
         figure=f"{rate.mean:.0%}",
         tone="good" if rate.mean else "plain",
         thin=f"only {seeds}" if rate.seeds < _ENOUGH_SEEDS else "",
@@ -141,7 +142,7 @@ def _completion(summary: Summary, results: Sequence[Result]) -> list[Finding]:
     return [
         Finding(
             kind="completion",
-            text=f"Of {wording.count(summary.finished, 'run')}, {good:,} ended with a score"
+            text=f"Of {counted(summary.finished, 'run')}, {good:,} ended with a score"
             + (f" and {summary.failed:,} failed." if summary.failed else "."),
             figure=f"{good}/{summary.finished}",
             tone="bad" if summary.failed else "plain",
@@ -152,14 +153,14 @@ def _completion(summary: Summary, results: Sequence[Result]) -> list[Finding]:
 
 def _warnings(summary: Summary, results: Sequence[Result]) -> list[str]:
     ungraded = sorted({r.competition for r in results if not r.failed and not r.graded})
-    pending = wording.count(summary.planned - summary.finished, "run")
+    pending = counted(summary.planned - summary.finished, "run")
     lost = sum(each.model_lost for each in summary.rounds)
     said = {
         f"The campaign is unfinished, with {pending} to go.": summary.finished < summary.planned,
         f"Without private answers, these have validation scores: {', '.join(ungraded)}.": ungraded,
         f"Exceptions to MLE-bench's rules: {'; '.join(summary.exceptions)}.": summary.exceptions,
         f"No leaderboard is known for: {', '.join(summary.unranked)}.": summary.unranked,
-        f"The language model was lost in {wording.count(lost, 'run')}.": lost,
+        f"The language model was lost in {counted(lost, 'run')}.": lost,
     }
     return [text for text, holds in said.items() if holds]
 

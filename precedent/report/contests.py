@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
+from agent.task.notes import counted
 from precedent.campaign.comparison import Comparison, Tally
 from precedent.campaign.results import Result
 from precedent.campaign.summary import Summary
@@ -63,7 +64,7 @@ def finding(contest: Contest, evidence: Table) -> Finding:
     ends = (-high, -low) if change <= 0 else (low, high)
     text = (
         f"Against {contest.theirs}, {contest.ours} has {wording.percent(abs(change))} "
-        f"{'less' if change <= 0 else 'more'} error ({wording.count(competitions, 'competition')}, "
+        f"{'less' if change <= 0 else 'more'} error ({counted(competitions, 'competition')}, "
         f"interval {wording.interval(*ends)}). Run for run, it won {tally.wins:,}, tied "
         f"{tally.ties:,} and lost {tally.losses:,}."
     )

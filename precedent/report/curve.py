@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from threadpoolctl import threadpool_limits
 
 from agent.simulator import learning_curve
+from agent.task.notes import counted
 from memory.records import Evidence, TaskRecord
 from memory.views import View
 from precedent.report import wording
@@ -73,9 +74,9 @@ def findings(curve: Curve, cite: Citations) -> list[Finding]:
         Finding(
             kind="curve",
             text=f"In a simulation, a short run that remembers "
-            f"{wording.count(last.tasks_seen, f'other {curve.modality} task')} has "
+            f"{counted(last.tasks_seen, f'other {curve.modality} task')} has "
             f"{wording.percent(abs(change))} {less} error than one with no memory "
-            f"({wording.count(last.tasks, 'task')}, interval {wording.interval(*ends)}).",
+            f"({counted(last.tasks, 'task')}, interval {wording.interval(*ends)}).",
             figure=wording.signed(change),
             tone="good" if change < 0 else "bad",
             thin=thinness(last.tasks, (low, high)),

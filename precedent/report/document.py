@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from precedent.report.wording import count
+from agent.task.notes import counted
 
 # Evidence from fewer families of tasks than this is marked as thin.
 ENOUGH_FAMILIES = 5
@@ -17,7 +17,7 @@ Draw = Callable[[Any], None]  # on one matplotlib Axes
 def thinness(families: int, interval: tuple[float, float] | None = None, noun: str = "task") -> str:
     """Why evidence is thin, if it is."""
     if families < ENOUGH_FAMILIES:
-        return f"only {count(families, noun)}"
+        return f"only {counted(families, noun)}"
     return "the interval includes zero" if interval and interval[0] <= 0 <= interval[1] else ""
 
 

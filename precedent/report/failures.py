@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from agent.task.notes import counted
 from failure_taxonomy.categories import CATEGORIES
 from memory.privacy import blanker
 from memory.records import Evidence, TaskRecord
@@ -37,13 +38,13 @@ def findings(evidence: Evidence, cite: Citations) -> list[Finding]:
     category, _ = Counter(each.category for each in evidence.failures).most_common(1)[0]
     own = [each for each in evidence.failures if each.category == category]
     families = len({cite.tasks[each.task_id].family for each in own})
-    tasks, failed = wording.count(families, "task"), len(evidence.failures)
+    tasks, failed = counted(families, "task"), len(evidence.failures)
     meaning = f" ({CATEGORIES[category][0]})" if category in CATEGORIES else ""
     return [
         Finding(
             kind="failures",
-            text=f"Of {wording.count(len(evidence.trials), 'trial')}, {failed:,} failed. The "
-            f"commonest category is {category}{meaning}: {wording.count(len(own), 'failure')} "
+            text=f"Of {counted(len(evidence.trials), 'trial')}, {failed:,} failed. The "
+            f"commonest category is {category}{meaning}: {counted(len(own), 'failure')} "
             f"on {tasks}.",
             figure=wording.percent(failed / len(evidence.trials)),
             thin=thinness(families),

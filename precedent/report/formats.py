@@ -12,9 +12,10 @@ from typing import Any, NamedTuple
 
 import jinja2
 
+from agent.task.notes import counted
 from memory.errors import InputError
 from precedent.report.document import Report, Table
-from precedent.report.wording import clean, count, words
+from precedent.report.wording import clean, words
 
 FORMAT = 1
 SUFFIXES = (".html", ".md", ".json", ".csv")
@@ -147,5 +148,5 @@ def _render(template: str, report: Report, escape: Callable[[str], str], **names
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(names, grid=_grid, counted=count, words=words)
+    environment.globals.update(names, grid=_grid, counted=counted, words=words)
     return environment.get_template(template).render(report=report, day=time.strftime("%Y-%m-%d"))

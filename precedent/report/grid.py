@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from agent.catalogue import generalised
+from agent.task.notes import counted
 from memory.records import Evidence, Strategy, Trial
 from precedent.report import wording
 from precedent.report.axes import height_for, name_rows
@@ -73,7 +74,7 @@ def findings(ranked: Sequence[Contender], cite: Citations) -> list[Finding]:
     if len(rivals) < 2:
         return []
     strategy, best = rivals[0]
-    tasks = wording.count(best.families, "task")
+    tasks = counted(best.families, "task")
     return [
         Finding(
             kind="strategy",

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from agent import scripts
+from agent.task.notes import counted
 from memory.records import Profile
 from precedent.report import wording
 from precedent.report.axes import height_for, in_percent, legend_above, name_points, name_rows
@@ -108,7 +109,7 @@ def _finding(gain: MoveGain, cite: Citations) -> Finding:
         kind="move",
         text=f"On {where}, the move {wording.bare(gain.move)} {'cut' if paid else 'raised'} "
         f"validation loss by {wording.percent(abs(gain.gain))}, at {gain.cost:.1f} times the cost "
-        f"({wording.count(gain.families, 'task')}, interval {wording.interval(*ends)}).",
+        f"({counted(gain.families, 'task')}, interval {wording.interval(*ends)}).",
         figure=wording.signed(-gain.gain),
         tone="good" if paid else "bad",
         thin=_thin(gain),

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from agent.task.notes import counted
 from precedent.report import wording
 from precedent.report.axes import height_for, legend_above, name_rows
 from precedent.report.citing import Citations
@@ -35,7 +36,7 @@ def findings(credits: Sequence[Credit], cite: Citations) -> list[Finding]:
     ]
     found = []
     for credit in chosen:
-        good, tasks = credit.gain > 0, wording.count(credit.families, "task")
+        good, tasks = credit.gain > 0, counted(credit.families, "task")
         name = cite.label(credit.item).removeprefix("+ ")
         found.append(
             Finding(

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from agent.candidates import Outcome
 from agent.journal import read_json, read_outcomes
 from agent.results import FORMAT
+from agent.task.notes import counted
 from failure_taxonomy.classifier import classify
 from memory.errors import InputError
 from precedent.report import lineage, wording
@@ -168,7 +169,7 @@ def _search_findings(result: Mapping[str, Any], rows: Sequence[TrialRow]) -> lis
         found.append(
             Finding(
                 kind="precedents",
-                text=f"The run followed {wording.count(len(used), 'precedent')}, of which "
+                text=f"The run followed {counted(len(used), 'precedent')}, of which "
                 f"{helped} helped.",
                 figure=f"{helped}/{len(used)}",
                 tone="good" if helped else "plain",
@@ -180,7 +181,7 @@ def _search_findings(result: Mapping[str, Any], rows: Sequence[TrialRow]) -> lis
         found.append(
             Finding(
                 kind="failures",
-                text=f"Of {wording.count(result['trials'], 'trial')}, {len(failed)} failed: "
+                text=f"Of {counted(result['trials'], 'trial')}, {len(failed)} failed: "
                 f"{', '.join(f'{number} {cause}' for cause, number in causes)}.",
                 figure=f"{len(failed)}/{result['trials']}",
                 tone="bad",

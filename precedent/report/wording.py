@@ -26,11 +26,6 @@ def brief(label: str, length: int) -> str:
     return shorten(label, length)
 
 
-def count(number: int, noun: str) -> str:
-    plural = f"{noun[:-1]}ies" if noun.endswith("y") else f"{noun}s"
-    return f"{number:,} {noun if number == 1 else plural}"
-
-
 def percent(share: float) -> str:
     return f"{share:.{2 if 0 < abs(share) < 0.001 else 1}%}".replace("-", "−")
 

@@ -148,7 +148,7 @@ def test_rows_without_a_usable_target_are_left_out():
     task = task_of(numbers(y=[None, "inf", "NA", *np.arange(57) / 2]), "y")
     assert task.target[:, 0].tolist() == list(np.arange(57) / 2)
     assert task.train["size"].tolist() == numbers()["size"].tolist()[3:]
-    assert task.warnings[0].startswith("3 rows")
+    assert task.warnings[0].startswith("Left out: 3 rows")
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ def test_a_lone_table_may_give_the_paths_of_its_images(tmp_path):
     table.to_csv(public / "mine.csv", index=False)
     task = analyze(public / "mine.csv", TaskOptions(target=("y",)))
     assert (task.modality, len(task.media)) == ("image", 20)
-    assert "1 rows have no image" in task.warnings[0]
+    assert "no image for 1 row," in task.warnings[0]
     assert read_rows(task.layout, public / "test").carried["photo"].tolist()[:2] == [
         "0.png",
         "1.png",
