@@ -13,6 +13,7 @@ _REMEMBERED_IN_A_ROW = 4
 _UNKNOWN_UPSIDE = 0.002
 _WORTHWHILE_UPSIDE = 0.003
 _ENOUGH_FAMILIES = 10
+_FEW_FAMILIES = 5
 
 
 def openings(catalogue: Catalogue, recollection: Recollection) -> list[Candidate]:
@@ -60,4 +61,13 @@ def ranked_moves(catalogue: Catalogue, recollection: Recollection) -> list[str]:
         return gain.upside / gain.cost**0.5 + _UNKNOWN_UPSIDE / (1 + gain.families)
 
     allowed = [move for move in catalogue.moves() if move not in recollection.barred]
-    return sorted(allowed, key=promise, reverse=True)
+    ranked = sorted(allowed, key=promise, reverse=True)
+    own = {task for p in recollection.precedents if p.incumbent for task in p.support}
+
+    def place(move: str) -> tuple[bool, int]:
+        """Thin evidence from other data may bring a move forward, but never puts it back."""
+        gain, found = gains.get(move), ranked.index(move)
+        thin = not gain or (gain.families < _FEW_FAMILIES and own.isdisjoint(gain.tasks))
+        return move not in recollection.pinned, min(found, allowed.index(move)) if thin else found
+
+    return sorted(ranked, key=place)

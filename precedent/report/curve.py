@@ -70,12 +70,15 @@ def findings(curve: Curve, cite: Citations) -> list[Finding]:
     last = curve.rows[-1]
     change, low, high = last.error_ratio - 1, last.low - 1, last.high - 1
     less, ends = ("less", (-high, -low)) if change <= 0 else ("more", (low, high))
+    amount = f"{wording.percent(abs(change))} {less} error than"
+    if not round(change, 4):
+        amount, change = "the same error as", 0
     return [
         Finding(
             kind="curve",
             text=f"In a simulation, a short run that remembers "
             f"{counted(last.tasks_seen, f'other {curve.modality} task')} has "
-            f"{wording.percent(abs(change))} {less} error than one with no memory "
+            f"{amount} one with no memory "
             f"({counted(last.tasks, 'task')}, interval {wording.interval(*ends)}).",
             figure=wording.signed(change),
             tone="good" if change < 0 else "bad",

@@ -8,6 +8,7 @@ import numpy as np
 from agent.candidates import Outcome
 from agent.catalogue import Catalogue
 from agent.search.board import Entry
+from agent.search.openings import ranked_moves
 from agent.search.policy import Policy
 from replay.gains import MoveGain
 from replay.precedents import Precedent
@@ -65,6 +66,23 @@ def test_a_move_that_has_rarely_paid_waits_until_the_openings_run_out():
         return [c.change for c in tried].index("+ratios@1") - last_opening
 
     assert place_of_ratios(families=2) < 0 < place_of_ratios(families=20)
+
+
+def test_thin_evidence_puts_no_move_back_unless_it_is_from_the_same_data():
+    catalogue = Catalogue(RECORD)
+    first, *others = catalogue.moves()
+
+    def place(families, precedents=()):
+        useless = MoveGain(
+            move=first, gain=0, low=0, high=0, upside=0, cost=1, families=families, wins=0,
+            tasks=("may",), trials=(),
+        )  # fmt: skip
+        known = (useless, *(replace(useless, move=m, upside=0.01, families=9) for m in others))
+        recollection = Recollection(precedents=precedents, moves=known)
+        return ranked_moves(catalogue, recollection).index(first)
+
+    winner = Precedent(experience.OTHER, "won", ("may",), incumbent=True)
+    assert (place(2), place(9), place(1, (winner,))) == (1, len(others), len(others))
 
 
 def test_what_would_starve_the_rest_is_not_started():
