@@ -19,6 +19,7 @@ from agent.harness.bench import Bench
 from agent.harness.fitting import Fitting, Harness, read_predictions
 from agent.harness.objective import objective_of, usable
 from agent.harness.predicting import predicting_job
+from agent.harness.seats import ONE_CORE, Seat, gpu_seats
 from agent.harness.strings import pooled
 from agent.harness.supplies import MEDIA, Supplies
 from agent.search.scheduler import Flight, Scheduler
@@ -31,6 +32,7 @@ from agent.task.submission import prediction_frame, read_rows, submission_frame
 from agent.trials.jobs import Ending, Job, Policy
 from agent.trials.pool import Pool
 from memory.errors import InputError, PrecedentError
+from memory.records import Strategy
 
 
 def predict(
@@ -44,8 +46,10 @@ def predict(
         rows = Path(scratch, "rows").resolve()
         stage(new.media, rows.with_name(MEDIA))
         rows.write_bytes(pickle.dumps(located(new.rows, rows.with_name(MEDIA)), protocol=5))
-        jobs = [_predicting(solution, member, rows) for member in range(len(solution.members))]
-        _run_all(pool, jobs)
+        gpu = (*_gpus(pool, solution), ONE_CORE)[0]
+        jobs = [_predicting(solution, n, rows, gpu) for n in range(len(solution.members))]
+        _run_all(pool, [job for job in jobs if not job.policy.devices], clock.cores())
+        _run_all(pool, [job for job in jobs if job.policy.devices], 1)
         shape = len(new.rows), solution.outputs
         members = [
             pooled([usable(each, shape, solution.problem) for each in read_predictions(job.folder)])
@@ -77,10 +81,11 @@ def retrain(solution: Solution, source: Source, warn: Callable[[str], None]) -> 
         objective = objective_of(task)
         if objective.target.shape[1] != solution.outputs:
             raise InputError("This data has other targets or classes than the solution's.")
+        gpus = _gpus(pool, solution) if task.modality != "tabular" else ()
         harness = Harness(
             task=task,
             objective=objective,
-            supplies=Supplies(task, folder, warn, cores),
+            supplies=Supplies(task, folder, warn, cores, bool(gpus)),
             folder=folder,
             memory_mb=clock.memory_mb() / cores,
         )
@@ -89,7 +94,7 @@ def retrain(solution: Solution, source: Source, warn: Callable[[str], None]) -> 
         if design.folds != 1 and design.rows > solution.rows * 0.99:
             design = replace(design, rows=len(task.train))
         bench = Bench(task, task_record(task).id, objective, design, folder)
-        scheduler = Scheduler(pool, harness, Clock(0, None), cores)
+        scheduler = Scheduler(pool, harness, Clock(0, None), cores, gpus)
         for strategy in solution.members:
             candidate = Candidate(strategy=strategy, source="user", reason="retrained")
             fitting = Fitting(harness, bench, strategy, solution.sources(strategy))
@@ -107,23 +112,34 @@ def retrain(solution: Solution, source: Source, warn: Callable[[str], None]) -> 
     return submission_frame(task, solution.finish(solution.blend(members)))
 
 
-def _predicting(solution: Solution, member: int, rows: Path) -> Job:
+def _needs(solution: Solution, strategy: Strategy) -> scripts.Needs:
+    moves = (solution.code(move, is_move=True) for move in strategy.moves)
+    return scripts.joint_needs(strategy, solution.code(strategy.script), moves)
+
+
+def _gpus(pool: Pool, solution: Solution) -> tuple[Seat, ...]:
+    """Only a pretrained model repays the seconds that CUDA takes to start."""
+    pretrained = any(_needs(solution, strategy).weights for strategy in solution.members)
+    return gpu_seats(pool, clock.cores()) if pretrained else ()
+
+
+def _predicting(solution: Solution, member: int, rows: Path, gpu: Seat) -> Job:
     strategy, models = solution.members[member], solution.models(member)
     if not models:
         raise InputError(f"{solution.folder} has lost the models of {strategy.label}.")
-    moves = (solution.code(move, is_move=True) for move in strategy.moves)
-    needs = scripts.joint_needs(strategy, solution.code(strategy.script), moves)
+    needs = _needs(solution, strategy)
     weights = {name: fetch_weights(name) for name in needs.weights}
     folder, policy = rows.parent / str(member), Policy(read=(rows.with_name(MEDIA),))
     return predicting_job(
-        rows, models, needs, solution.problem, folder, policy, weights=weights, features={}
-    )
+        rows, models, needs, solution.problem, folder, policy, weights=weights, features={},
+        seat=gpu if weights else ONE_CORE,
+    )  # fmt: skip
 
 
-def _run_all(pool: Pool, jobs: Iterable[Job]) -> None:
+def _run_all(pool: Pool, jobs: Iterable[Job], at_once: int) -> None:
     waiting, running = list(jobs), 0
     while waiting or running:
-        while waiting and running < clock.cores():
+        while waiting and running < at_once:
             pool.submit(waiting.pop(0))
             running += 1
         endings: list[Ending] = pool.wait(None)

@@ -46,14 +46,14 @@ _TEXT_ORDER: _Order = (
     ("fine_tuned_text", {}),
     ("fine_tuned_text", {"backbone": "FacebookAI/roberta-base", "learning_rate": 0.00002}),
 )
-# What needs no weights comes first; then ever closer looks, as far as the budget goes.
+# What needs no weights comes first. The coarsest look is for budgets that afford no other.
 _IMAGE_ORDER: _Order = (
     ("media_head", {}),
-    ("media_head", {"extractor": "dinov2_84"}),
-    ("small_cnn", {}),
     ("media_head", {"extractor": "dinov2_126"}),
+    ("small_cnn", {}),
     ("media_head", {"extractor": "dinov2_224"}),
     ("media_head", {"extractor": "resnet50_224"}),
+    ("media_head", {"extractor": "dinov2_84"}),
     ("fine_tuned_images", {}),
     ("fine_tuned_images", {"backbone": "facebook/dinov2-small", "learning_rate": 0.00002}),
 )
@@ -79,7 +79,7 @@ _NUMERIC = ("binary", "multiclass", "multilabel", "regression")
 # What anyone would do with dates, free text and large categories. Ablation may take them off.
 _STANDARD_MOVES = ("date_parts", "text_overlap", "text_scores", "target_encoding")
 _MOVE_ORDER = (
-    "image_components",
+    "image_sizes", "image_components",
     "split_codes", "coordinates", "recency", "drop_drifting", "ratios", "log_target",
     "count_encoding", "code_encoding", "calendar", "recent_history", "detrend", "cycles",
     "deeper", "shallower", "group_statistics", "row_statistics", "pair_encoding", "text_topics",
@@ -95,6 +95,7 @@ class Catalogue:
         counts = (profile.numbers, profile.categories, profile.dates, profile.texts)
         kinds = zip(("number", "category", "date", "text"), counts, strict=True)
         self.kinds = {kind for kind, count in kinds if count} | {profile.media}
+        self.reads_media = profile.modality in ("image", "audio", "image_to_image")
 
     def defaults(self) -> list[Strategy]:
         listed = [name for order in _ORDERS.values() for name, _ in order]

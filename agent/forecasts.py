@@ -18,6 +18,8 @@ _FORK_SECONDS = 0.07
 _SERVER_MB = 200
 _LINEAR_FROM_ROWS = 100_000  # fixed costs no longer count, and time grows with the rows
 _SIZES = {"epochs": 1, "width": 2, "side": 2}
+# A backbone's time, over that of its recipe's default.
+_BACKBONES: dict[object, float] = {"FacebookAI/roberta-base": 8, "facebook/dinov2-small": 1.4}
 # Of a network on a GPU over one core. It is a guess, which a run's first such trial corrects.
 _GPU_SPEED = 100
 
@@ -37,6 +39,7 @@ def rule_of_thumb(strategy: Strategy, profile: Profile, rows: int) -> Usage:
         for name, power in _SIZES.items():
             if isinstance(value := strategy.params.get(name), int) and family in ("text", "media"):
                 width *= (value / float(known.params[name] or 1)) ** power
+        width *= _BACKBONES.get(strategy.params.get("backbone"), 1)
     outputs = profile.outputs ** {"boosting": 0.7, "text": 0.6}.get(family, 0.2)
     if known and known.needs.gpu:
         outputs = 1

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from random import Random
+from statistics import median_low
 
 from agent import scripts
 from agent.candidates import Candidate, Outcome
@@ -20,6 +21,7 @@ from agent.harness.bench import Design
 from agent.journal import Journal
 from agent.recall import recall
 from agent.search.board import Board
+from agent.search.openings import MEDIA_SHARES
 from agent.settings import Settings
 from agent.task.model import Task
 from agent.trials.pool import Pool
@@ -33,7 +35,7 @@ from replay.rehearsal import measured
 # From this many rows, three folds measure well enough, at half the cost of five.
 _FEW_FOLDS_FROM = 2500
 _MOST_ROWS = 60_000
-_LARGEST_SHARE = 0.2
+_LARGEST_SHARE = 0.2  # of the time, for one trial; on images and sounds it is as in a run
 _VARIATIONS = 4
 # A move that leaves less than this share of the time is measured early: short runs need it most.
 _SAVING = 0.6
@@ -48,8 +50,9 @@ def design_for(record: TaskRecord) -> Design:
 def trial_seconds(record: TaskRecord) -> float:
     """Roughly what one of its trials costs."""
     design = design_for(record)
-    first = Catalogue(record).defaults()[-1 if record.profile.modality == "text" else 0]
-    return design.folds * rule_of_thumb(first, record.profile, design.rows).seconds
+    defaults = Catalogue(record).defaults()[: 1 if record.profile.modality == "tabular" else None]
+    each = [rule_of_thumb(strategy, record.profile, design.rows).seconds for strategy in defaults]
+    return design.folds * median_low(each)
 
 
 def rehearse_task(
@@ -80,12 +83,13 @@ def rehearse_task(
             memory=memory, pool=pool, clock=clock, listener=quietly, interrupted=interrupted,
         )  # fmt: skip
         board = shop.board(design_for(record))
+        largest = MEDIA_SHARES.largest if shop.catalogue.reads_media else _LARGEST_SHARE
         grid = Grid(
             catalogue=shop.catalogue,
             remembered=[p.strategy for p in recalled.recollection.precedents if p.runnable],
             board=board,
             cost=partial(shop.search.cost, bench=board.bench),
-            largest=_LARGEST_SHARE * shop.cores * (clock.budget or math.inf),
+            largest=largest * shop.cores * (clock.budget or math.inf),
             cores=shop.cores,
             tried=measured(memory.view().evidence([record.id], sketches=False), board.bench.id),
         )

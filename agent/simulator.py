@@ -16,7 +16,7 @@ import numpy as np
 from agent.catalogue import Catalogue, generalised
 from agent.harness.blend import non_negative
 from agent.recall import question
-from agent.search.openings import OPENING_SHARE, long_shots, openings, ranked_moves
+from agent.search.openings import TABLE_SHARES, long_shots, openings, ranked_moves
 from agent.search.stages import FOLDS
 from memory.records import Evidence, Strategy, TaskRecord, Trial
 from replay.precedents import Precedent
@@ -131,7 +131,7 @@ class World:
         late = long_shots(recollection)
         spent, seen = 0.0, set[str]()
         rounds: list[tuple[list[Strategy], float]] = [
-            (opening, OPENING_SHARE),
+            (opening, TABLE_SHARES.opening),
             ([strategy for move, strategy in moved.items() if move not in late], 1),
             (opening, 1),
             (list(moved.values()), 1),

@@ -66,6 +66,7 @@ EXTRACTORS: Mapping[str, Extractor] = {
     "characters": Extractor(characters, 1.6),
     "sentences": Extractor(sentences, 60, SENTENCE_MODEL),
     "thumbnails": Extractor(media.thumbnails, 0.6, reads_files=True),
+    "sizes": Extractor(media.sizes, 0.1, reads_files=True),
     "outlines": Extractor(media.outlines, 0.8, reads_files=True),
     "spectra": Extractor(media.spectra, 1.5, reads_files=True),
     "whisper": Extractor(media.whisper, 30, media.WHISPER, reads_files=True),

@@ -35,6 +35,17 @@ def picture(path: str, side: int) -> np.ndarray:
         return np.full((side, side, 3), 128, np.uint8)
 
 
+def dimensions(path: str) -> tuple[int, int]:
+    """The width and height, as stored. An unreadable file is one pixel."""
+    from PIL import Image
+
+    try:
+        with _opened(Path(path)) if path.lower().endswith(".dcm") else Image.open(path) as image:
+            return image.size
+    except Exception:
+        return 1, 1
+
+
 def grey_levels(file: Path | IO[bytes]) -> np.ndarray:
     """At full size, from 0 to 1."""
     return np.asarray(_opened(file).convert("L"), np.float32) / 255

@@ -1,22 +1,29 @@
 """Label-free features of images and sounds. Each takes paths, and the folders of the weights."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from agent.features.media import media_kind, picture, sound, spectrogram
+from agent.features.media import dimensions, media_kind, picture, sound, spectrogram
 
 DINO, RESNET, WHISPER = "facebook/dinov2-small", "microsoft/resnet-50", "openai/whisper-tiny"
 THUMBNAIL = 32
-_BATCH = 16
+_BATCH, _GPU_BATCH = 16, 64
 _WHISPER_RATE, _WHISPER_FRAMES = 16_000, 50  # in a second
 
 
 def thumbnails(paths: Sequence[str], weights: Mapping[str, Path]) -> np.ndarray:
     return np.stack([picture(path, THUMBNAIL) for path in paths])
+
+
+def sizes(paths: Sequence[str], weights: Mapping[str, Path]) -> np.ndarray:
+    """The logarithms of the width, the height and their ratio."""
+    width, height = np.log(list(map(dimensions, paths))).T
+    return np.column_stack([width, height, width - height])
 
 
 def outlines(paths: Sequence[str], weights: Mapping[str, Path]) -> np.ndarray:
@@ -54,10 +61,11 @@ def backbone(name: str, side: int, paths: Sequence[str], weights: Mapping[str, P
     import torch
 
     model, found = _on_device(weights[name]), []
-    for start in range(0, len(paths), _BATCH):
-        pictures = np.stack([picture(path, side) for path in paths[start : start + _BATCH]])
+    size = _BATCH if model.device.type == "cpu" else _GPU_BATCH
+    for start in range(0, len(paths), size):
+        pictures = normalised(decoded(paths[start : start + size], side))
         with torch.inference_mode():
-            found.append(embedded(model, normalised(pictures).to(model.device)).cpu().numpy())
+            found.append(embedded(model, pictures).cpu().numpy())
     return np.vstack(found)
 
 
@@ -88,12 +96,23 @@ def whisper(paths: Sequence[str], weights: Mapping[str, Path]) -> np.ndarray:
     return np.stack(found)
 
 
-def normalised(pictures: np.ndarray) -> Any:
-    """As ImageNet's models take them."""
+def decoded(paths: Sequence[str], side: int) -> np.ndarray:
+    """On as many threads as torch has been given."""
     import torch
 
-    scaled = (pictures / 255 - (0.485, 0.456, 0.406)) / (0.229, 0.224, 0.225)
-    return torch.from_numpy(scaled.astype(np.float32)).permute(0, 3, 1, 2)
+    with ThreadPoolExecutor(torch.get_num_threads()) as decoders:
+        return np.stack(list(decoders.map(partial(picture, side=side), paths)))
+
+
+def normalised(pictures: np.ndarray) -> Any:
+    """As ImageNet's models take them, on the job's device."""
+    import torch
+
+    from agent.features.cache import device
+
+    levels = torch.tensor(pictures, device=device()) / 255
+    centre, spread = levels.new_tensor([(0.485, 0.456, 0.406), (0.229, 0.224, 0.225)])
+    return ((levels - centre) / spread).permute(0, 3, 1, 2)
 
 
 def embedded(model: Any, pictures: Any) -> Any:
@@ -109,7 +128,8 @@ def embedded(model: Any, pictures: Any) -> Any:
 def pretrained(folder: Path) -> Any:
     from transformers import AutoModel
 
-    return AutoModel.from_pretrained(folder, local_files_only=True, use_safetensors=True)
+    # Weights that were saved in half precision would stay so, and not train.
+    return AutoModel.from_pretrained(folder, local_files_only=True, use_safetensors=True).float()
 
 
 @cache

@@ -24,7 +24,11 @@ class _Joined(nn.Module):
         self.body, self.embed, self.head = body, embed, head
 
     def forward(self, side: torch.Tensor, *inputs: torch.Tensor) -> torch.Tensor:
-        return self.head(torch.cat([self.embed(self.body, *inputs), side], 1))
+        # Predictions keep full precision, or many rows would tie.
+        halved = self.training and side.is_cuda and torch.cuda.is_bf16_supported(False)
+        with torch.autocast(side.device.type, torch.bfloat16, enabled=halved):
+            vectors = self.embed(self.body, *inputs)
+        return self.head(torch.cat([vectors.float(), side], 1))
 
 
 def fit_network(
@@ -45,7 +49,8 @@ def fit_network(
     given = batches(rows, 0)
     side, *inputs = given(np.arange(2), False)
     with torch.no_grad():
-        width = embed(body.eval(), *inputs).shape[1]
+        inputs = [tensor.to(context.device) for tensor in inputs]
+        width = embed(body.eval().to(context.device), *inputs).shape[1]
     head = nn.Sequential(nn.Dropout(0.1), nn.Linear(width + side.shape[1], target.shape[1]))
     for parameter in head.parameters():
         nn.init.zeros_(parameter)
@@ -70,11 +75,11 @@ def augmented(pictures: torch.Tensor, view: int | None, flips: str) -> torch.Ten
     """One of the VIEWS; or for training a random one, shifted and brightened."""
     if view is not None:
         return pictures.flip([(), (3,), (2,), (2, 3)][view])
-    count, side = len(pictures), pictures.shape[3]
+    side, each = pictures.shape[3], pictures[:, :1, :1, :1]
     for axis in (3, 2)[: VIEWS[flips] // 2]:
-        pictures = torch.where(torch.rand(count, 1, 1, 1) < 0.5, pictures.flip(axis), pictures)
+        pictures = torch.where(torch.rand_like(each) < 0.5, pictures.flip(axis), pictures)
     reach = side // 12
     top, left = torch.randint(2 * reach + 1, (2,)).tolist()
     padded = nn.functional.pad(pictures, (reach,) * 4, mode="reflect")
     shifted = padded[:, :, top : top + side, left : left + side]
-    return shifted * (1 + 0.1 * torch.randn(count, 1, 1, 1)) + 0.1 * torch.randn(count, 1, 1, 1)
+    return shifted * (1 + 0.1 * torch.randn_like(each)) + 0.1 * torch.randn_like(each)

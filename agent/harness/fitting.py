@@ -60,6 +60,7 @@ class Fitting:
         self.test: dict[int, np.ndarray] = {}
         self.fault: Fault | None = None
         self.seconds = self.peak_mb = 0.0
+        self.on_gpu = False
         self._sources = {strategy.script: strategy.code, **(sources or {})}
         harness.supplies.request(self.needs)
 
@@ -109,7 +110,7 @@ class Fitting:
                 ),
                 devices=seat.device_files,
                 seconds=seconds,
-                memory_mb=harness.memory_mb,
+                memory_mb=seat.memory_mb(harness.memory_mb),
             ),
             threads=seat.threads,
             torch="torch" in self.needs.packages,
@@ -120,7 +121,8 @@ class Fitting:
 
     def ended(self, ending: Ending) -> None:
         fit = self.running.pop(ending.job)
-        self.seconds += ending.cpu_seconds
+        self.on_gpu = bool(ending.job.policy.devices)
+        self.seconds += ending.seconds if self.on_gpu else ending.cpu_seconds
         self.peak_mb = max(self.peak_mb, ending.peak_mb)
         if self.fault or ending.state == "stopped":
             return

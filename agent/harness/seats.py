@@ -10,6 +10,7 @@ from agent.trials.pool import Pool
 
 _COUNTING_SECONDS = 60  # a cold CUDA start can take this long
 _MOST_FEEDERS = 8
+_CUDA_MB = 4096  # its libraries count as resident
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,9 @@ class Seat:
     device: str = "cpu"
     threads: int = 1
     device_files: tuple[Path, ...] = ()
+
+    def memory_mb(self, per_core: float) -> float:
+        return per_core * self.threads + _CUDA_MB * bool(self.device_files)
 
 
 ONE_CORE = Seat()

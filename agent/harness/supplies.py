@@ -16,7 +16,7 @@ from agent.features.extractors import EXTRACTORS
 from agent.features.weights import fetch_weights, readable_paths
 from agent.harness.seats import ONE_CORE, Seat
 from agent.scripts import Needs
-from agent.task.inventory import stage
+from agent.task.inventory import stage, total_bytes
 from agent.task.model import Task
 from agent.trials.jobs import Ending, Job, Policy
 from memory.errors import PrecedentError
@@ -26,7 +26,8 @@ MEDIA = "media"  # the folder of the rows' files, and their name among the weigh
 _CACHE_BYTES = 4 * 2**30
 _LARGEST_FILE_MB = 2**16
 _MODEL_START_SECONDS = 6.0
-_GPU_SPEED = 10  # over one core: decoding the files sets it
+_GPU_SPEED = 30  # over one core
+_DECODING_SECONDS = 12.0  # for a gigabyte of files
 
 
 class Supplies:
@@ -44,6 +45,7 @@ class Supplies:
         self._lost: set[str] = set()
         self._found: dict[str, Path] = {}
         self._inputs = cache(self._inputs_of)
+        self._gigabytes = total_bytes(task.media) / 1e9
 
     def request(self, needs: Needs) -> None:
         for name in self._fetches(needs):
@@ -124,7 +126,10 @@ class Supplies:
             ),
             folder=folder / str(shard),
             policy=Policy(
-                read=read, devices=seat.device_files, memory_mb=memory_mb, file_mb=_LARGEST_FILE_MB
+                read=read,
+                devices=seat.device_files,
+                memory_mb=seat.memory_mb(memory_mb),
+                file_mb=_LARGEST_FILE_MB,
             ),
             threads=seat.threads,
             torch=bool(weights),
@@ -141,7 +146,10 @@ class Supplies:
     def _work(self, name: str) -> float:
         extractor = EXTRACTORS[name]
         seconds = extractor.seconds * self._inputs(extractor.reads_files)[1]
-        return seconds / _GPU_SPEED if self._gpu and extractor.weights else seconds
+        decoding = _DECODING_SECONDS * self._gigabytes * extractor.reads_files
+        if self._gpu and extractor.weights:
+            return seconds / _GPU_SPEED + decoding / max(1, self._cores // 2)
+        return seconds + decoding
 
     def _shards(self, name: str) -> int:
         if self._gpu and EXTRACTORS[name].weights:

@@ -1,16 +1,12 @@
 """A pretrained image model, fine-tuned with augmentation and averaged over flips."""
 
-from concurrent.futures import ThreadPoolExecutor
-from itertools import repeat
-
 import numpy as np
 import pandas as pd
 import torch
 
 from agent.contract import Context, Model, Params
 from agent.features import columns
-from agent.features.media import picture
-from agent.features.media_extractors import embedded, normalised, pretrained
+from agent.features.media_extractors import decoded, embedded, normalised, pretrained
 from agent.features.networks import VIEWS, augmented, fit_network
 from agent.features.training import prepare
 
@@ -41,12 +37,10 @@ NEEDS = {
 
 def fit(rows: pd.DataFrame, target: np.ndarray, params: Params, context: Context) -> Model:
     prepare(context)
-    threads = context.threads
 
     def read(some: pd.DataFrame, view: int | None) -> list[torch.Tensor]:
-        with ThreadPoolExecutor(threads) as decoders:
-            pictures = list(decoders.map(picture, columns.paths(some), repeat(params["side"])))
-        return [augmented(normalised(np.stack(pictures)), view, params["flips"])]
+        pictures = normalised(decoded(columns.paths(some), params["side"]))
+        return [augmented(pictures, view, params["flips"])]
 
     return fit_network(
         pretrained(context.weights[params["backbone"]]), embedded, read, rows, target, context,

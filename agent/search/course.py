@@ -53,6 +53,7 @@ def search_task(
         / (record.profile.columns + record.profile.outputs),
         frugal=(settings.max_trials or math.inf) < _FEW_TRIALS
         or record.profile.modality != "tabular",
+        media=shop.catalogue.reads_media,
     )
     shop.journal.save(designs=shop.journal.state.get("designs") or list(map(asdict, planned)))
     opening, *later = (Design(**design) for design in shop.journal.state["designs"])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from agent import catalogue
 from agent.candidates import Candidate, Proposer
-from agent.clock import Clock, cores, speed
+from agent.clock import Clock, speed
 from agent.forecasts import Forecasts
 from agent.harness.bench import Bench
 from agent.harness.fitting import Fitting, Harness
@@ -73,8 +73,7 @@ class Search:
         if self.harness.supplies.lost(needs):
             return math.inf
         seconds = bench.fits * self.forecasts.seconds(strategy, bench.design.rows)
-        if needs.gpu and (gpus := len(self.scheduler.gpus)):  # its fits queue for those
-            seconds *= max(1, cores() / gpus)
+        seconds *= self.scheduler.crowding(needs)
         if self.clock.budget is None:
             return seconds
         cold = "torch" in needs.packages and not self._torch_started

@@ -1,12 +1,13 @@
 """The orders in which a run tries strategies and moves, with or without a memory."""
 
+from dataclasses import dataclass, replace
+
+from agent import scripts
 from agent.candidates import Candidate
 from agent.catalogue import Catalogue
 from memory.records import LOCAL, Source
 from replay.recall import Recollection
 
-# Of the time, while there are openings left. Growth takes the rest.
-OPENING_SHARE = 0.6
 # After this many remembered openings comes one that ignores the memory.
 _REMEMBERED_IN_A_ROW = 4
 # What a move that the memory knows nothing about is hoped to gain.
@@ -14,6 +15,38 @@ _UNKNOWN_UPSIDE = 0.002
 _WORTHWHILE_UPSIDE = 0.003
 _ENOUGH_FAMILIES = 10
 _FEW_FAMILIES = 5
+
+
+@dataclass(frozen=True)
+class Shares:
+    opening: float  # of the time, while there are openings left. Growth takes the rest.
+    largest: float  # of the budget, for one trial. More would starve the rest of the blend.
+
+
+TABLE_SHARES = Shares(opening=0.6, largest=0.4)
+# One close look at images or sounds is worth more than any tuning of a cheap one.
+MEDIA_SHARES = Shares(opening=1.0, largest=0.7)
+
+
+def shares(catalogue: Catalogue) -> Shares:
+    return MEDIA_SHARES if catalogue.reads_media else TABLE_SHARES
+
+
+def shortened(candidate: Candidate) -> list[Candidate]:
+    """A network with half of its epochs, a quarter, and so on down to one."""
+    strategy = candidate.strategy
+    script = scripts.read_script(strategy)
+    epochs = strategy.params.get("epochs", script.params.get("epochs"))
+    if strategy.code or not isinstance(epochs, int):
+        return []
+    return [
+        replace(
+            candidate,
+            strategy=replace(strategy, params={**strategy.params, "epochs": epochs >> halvings}),
+            reason=f"{candidate.reason}, with fewer epochs to fit the budget",
+        )
+        for halvings in range(1, epochs.bit_length())
+    ]
 
 
 def openings(catalogue: Catalogue, recollection: Recollection) -> list[Candidate]:

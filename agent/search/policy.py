@@ -10,14 +10,12 @@ from agent.candidates import Candidate, Outcome
 from agent.catalogue import Catalogue
 from agent.recall import move_reason
 from agent.search.board import Board, Entry
-from agent.search.openings import OPENING_SHARE, long_shots, openings, ranked_moves
+from agent.search.openings import long_shots, openings, ranked_moves, shares, shortened
 from memory.records import Source, Strategy
 from replay.expand import vary
 from replay.gains import paired_gain
 from replay.recall import Recollection
 
-# A candidate that needs more than this share of the budget starves the rest of the blend.
-_LARGEST_SHARE = 0.4
 _FIRST_OPENINGS = 3
 _MOVES_IN_A_ROW = 4
 
@@ -39,6 +37,7 @@ class Policy:
         self._capacity, self._cores, self._random = capacity, cores, random
         self._barred = recollection.barred
         self._gains = {gain.move: gain for gain in recollection.moves}
+        self._shares = shares(catalogue)
         self._openings = openings(catalogue, recollection)
         insisted = sum(p.insisted and p.runnable for p in recollection.precedents)
         self._first_openings = _FIRST_OPENINGS + insisted
@@ -55,11 +54,11 @@ class Policy:
     pending = False
 
     def propose(self, seconds: float) -> Candidate | None:
-        room = min(seconds * self._cores, _LARGEST_SHARE * self._capacity)
+        room = min(seconds * self._cores, self._shares.largest * self._capacity)
         opened, grown = self._spent["opening"], self._spent["growth"]
         early = self._counts["opening"] < self._first_openings
-        ways = [("opening", self._open()), ("growth", self._grow(self._long_shots))]
-        if not early and opened > OPENING_SHARE * (opened + grown):
+        ways = [("opening", self._open(room)), ("growth", self._grow(self._long_shots))]
+        if not early and opened > self._shares.opening * (opened + grown):
             ways.reverse()
         for kind, candidates in [*ways, ("growth", self._grow(set()))]:
             for candidate in candidates:
@@ -93,10 +92,13 @@ class Policy:
         if candidate.change[:1] in ("+", "-"):
             self._tested.add((candidate.change[1:], candidate.strategy.script))
 
-    def _open(self) -> Iterator[Candidate]:
-        for candidate in self._openings:
-            if candidate.strategy.id not in self._tried:
-                yield candidate
+    def _open(self, room: float) -> Iterator[Candidate]:
+        untried = [c for c in self._openings if c.strategy.id not in self._tried]
+        yield from untried
+        for candidate in untried if self._catalogue.profile.modality != "tabular" else ():
+            forms = shortened(candidate)
+            if self._tried.isdisjoint(form.strategy.id for form in forms):
+                yield from (form for form in forms if self._cost(form.strategy) <= room)
 
     def _grow(self, deferred: set[str]) -> Iterator[Candidate]:
         """While any moves are `deferred`, so is the blind variation of parameters."""

@@ -9,6 +9,7 @@ import numpy as np
 from agent.candidates import Outcome
 from agent.clock import Clock, speed
 from agent.events import Listener, TrialEnded
+from agent.forecasts import rule_of_thumb
 from agent.harness.fitting import Fitting
 from agent.harness.objective import Objective
 from agent.journal import Journal
@@ -84,13 +85,20 @@ class Recorder:
             fold_losses=tuple(flight.losses()),
             seconds=round(fitting.seconds, 3),
             peak_mb=round(fitting.peak_mb),
-            speed=speed(),
+            speed=self._speed(fitting),
             source=candidate.source,
             reason=candidate.reason,
             parent_id=candidate.parent.id if candidate.parent else "",
             change=candidate.change,
             ended_at=round(self._clock.elapsed, 3),
         )
+
+    def _speed(self, fitting: Fitting) -> float:
+        """A GPU's time says nothing of a core's, so it is stored as what was to be expected."""
+        if not (fitting.on_gpu and fitting.finished):
+            return speed()
+        usual = rule_of_thumb(fitting.strategy, self._task.profile, fitting.bench.design.rows)
+        return round(usual.seconds * len(fitting.finished) / fitting.seconds, 3)
 
 
 def _scored(trial: Trial, valid: np.ndarray, fitting: Fitting, objective: Objective) -> Trial:

@@ -9,6 +9,7 @@ from agent.candidates import Candidate
 from agent.clock import Clock, speed
 from agent.harness.fitting import Fault, Fitting, Harness
 from agent.harness.seats import ONE_CORE, Seat
+from agent.scripts import Needs
 from agent.trials.jobs import Ending, Job
 from agent.trials.pool import Pool
 from replay.gains import paired_gain
@@ -64,9 +65,8 @@ class Scheduler:
         self._pool, self._harness, self._clock, self._cores = pool, harness, clock, cores
         self._running: dict[Job, Callable[[Ending], None]] = {}
         self._began: dict[Job, float] = {}
-        self._ends = clock.started + (
-            clock.budget or math.inf
-        )  # of the search, on the monotonic clock
+        # Of the search, on the monotonic clock. Each `abandon_beyond` moves it.
+        self._ends = clock.started + (clock.budget or math.inf)
 
     @property
     def free(self) -> bool:
@@ -84,6 +84,10 @@ class Scheduler:
     def idle(self) -> bool:
         return not self.busy and not self.flights
 
+    def crowding(self, needs: Needs) -> float:
+        """The cores' seconds that pass for each second of such a fit: those on GPUs queue."""
+        return max(1, self._cores / len(self.gpus)) if needs.gpu and self.gpus else 1
+
     def backlog(self) -> float:
         """The wall time that the trials in flight are forecast to need."""
         now, total = time.monotonic(), self._harness.supplies.backlog() / speed()
@@ -93,8 +97,9 @@ class Scheduler:
                 fitting.seconds / len(fitting.finished) if fitting.finished else flight.fit_seconds
             )
             if flight.allowed:
-                total += each * (fitting.bench.fits - fitting.started)
-                total += sum(max(0, each - now + self._began[job]) for job in fitting.running)
+                left = each * (fitting.bench.fits - fitting.started)
+                left += sum(max(0, each - now + self._began[job]) for job in fitting.running)
+                total += left * self.crowding(fitting.needs)
         return total / self._cores
 
     def abandon_beyond(self, seconds: float) -> None:

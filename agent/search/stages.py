@@ -11,6 +11,8 @@ from memory.records import Strategy
 
 FOLDS = 5
 _MANY_FOLDS = 10
+# On this many images or sounds, three folds measure well enough, and networks cost half as much.
+_FEW_FOLDS, _FEW_FOLDS_FROM = 3, 5000
 # Shares of the run's processor time that one trial of the first strategy may take:
 _WITH_MANY_FOLDS = 0.012  # below this, small tables are better spent on more folds
 _WITHOUT_SUBSET = 0.3
@@ -33,6 +35,7 @@ def designs(
     seed: int,
     frugal: bool,
     most_rows: float = math.inf,
+    media: bool = False,
 ) -> list[Design]:
     """The whole table's design, after a subset's if the whole is too costly to search on.
 
@@ -55,7 +58,8 @@ def designs(
     futile = fit_seconds(rows) < _LEAST_SAVING * fit_seconds(subset) and share <= _AT_A_PINCH
     if share <= _WITHOUT_SUBSET or 3 * subset > rows or futile:
         many = share < _WITH_MANY_FOLDS and not frugal
-        return [Design(rows=rows, folds=_MANY_FOLDS if many else FOLDS, seed=seed)]
+        usual = _FEW_FOLDS if media and rows >= _FEW_FOLDS_FROM else FOLDS
+        return [Design(rows=rows, folds=_MANY_FOLDS if many else usual, seed=seed)]
     full = Design(rows=rows, folds=FOLDS, seed=seed)
     if share > _IN_FULL:
         full = Design(rows=affordable(_IN_FULL / 2), folds=1, seed=seed)

@@ -14,6 +14,7 @@ from agent.task.limits import MAX_ARCHIVE_EXPANSION, MAX_ARCHIVE_FILES, SMALL_AR
 from agent.task.unpacking import members
 from memory.errors import InputError
 
+_WEIGHED = 200
 _GLIMPSE = 2**14  # bytes from each end of a file, which tell it from the others
 
 
@@ -22,11 +23,18 @@ class Item:
     place: PurePosixPath  # in the task's folder; an archive counts as a folder
     path: Path
     member: str = ""  # its name inside the archive at `path`
-    checksum: str = ""  # the archive's own
+    checksum: str = ""  # the archive's own, and then its size
 
     @property
     def kind(self) -> str:
         return media_kind(self.place.name)
+
+    @property
+    def size(self) -> int:
+        try:
+            return int(self.checksum.split()[1]) if self.member else self.path.stat().st_size
+        except OSError:  # it has gone, and counts as blank
+            return 0
 
     def opaque_name(self) -> str:
         """From its content alone, since its own name or folder may be its label."""
@@ -97,6 +105,12 @@ def _check(path: Path, archive: zipfile.ZipFile) -> None:
                 f"{path.name} has an entry that points outside its folder, "
                 f"{entry.filename[:80]!r}. Pack it again."
             )
+
+
+def total_bytes(items: Mapping[str, Item]) -> float:
+    """Estimated from a sample."""
+    sample = list(items.values())[:: max(1, len(items) // _WEIGHED)]
+    return sum(item.size for item in sample) * len(items) / max(1, len(sample))
 
 
 def stage(items: Mapping[str, Item], folder: Path) -> None:

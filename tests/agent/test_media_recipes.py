@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import torch
 import transformers
+from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from agent.catalogue import recipe
@@ -69,9 +70,24 @@ def test_an_images_components_let_a_table_recipe_learn(tmp_path):
     assert accuracy(strategy, *staged(layouts.images, tmp_path), problem="binary") > 0.9
 
 
-def test_a_backbone_in_a_folder_is_fine_tuned(tmp_path, monkeypatch):
+def test_an_images_size_is_a_column_and_an_unreadable_one_is_a_pixel(tmp_path):
+    Image.new("L", (40, 10)).save(tmp_path / "wide.png")
+    found = cache.features("sizes", [str(tmp_path / "wide.png"), str(tmp_path / "gone.png")])
+    assert np.exp(found) == pytest.approx(np.array([[40, 10, 4], [1, 1, 1]]))
+
+
+def test_image_sizes_let_a_table_recipe_tell_wide_from_tall(tmp_path):
+    wide, paths = np.arange(50) % 2, [str(tmp_path / f"{n}.png") for n in range(50)]
+    for number, path in enumerate(paths):
+        Image.new("L", (20 + number, 9)[:: 1 if wide[number] else -1]).save(path)
+    rows = pd.DataFrame({"photo": pd.Series(paths, dtype=object)})
+    strategy = replace(recipe("linear"), moves=("image_sizes@1",))
+    assert accuracy(strategy, rows, wide[:, None] * 1.0, problem="binary") == 1
+
+
+def test_a_backbone_in_a_folder_is_fine_tuned_though_saved_in_half_precision(tmp_path, monkeypatch):
     config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16], depths=[1])
-    transformers.ResNetModel(config).save_pretrained(tmp_path / "weights/own/tiny")
+    transformers.ResNetModel(config).half().save_pretrained(tmp_path / "weights/own/tiny")
     monkeypatch.setenv("PRECEDENT_WEIGHTS", str(tmp_path / "weights"))
     strategy = recipe("fine_tuned_images", backbone="own/tiny", side=24, learning_rate=0.01)
     context = {"weights": weights_of("own/tiny"), "checkpoints": tmp_path, "problem": "binary"}

@@ -56,6 +56,12 @@ def test_larger_tables_get_fewer_folds_and_a_subset_first(rows, folds):
     assert found[-1].rows * min(5, 2 * found[-1].folds) / 10_000 <= 45
 
 
+@pytest.mark.parametrize(("rows", "folds"), [(2000, 5), (20_000, 3)])
+def test_many_images_get_three_folds(rows, folds):
+    (found,) = designs(rows, lambda _: 1, capacity=100, seed=0, frugal=True, media=True)
+    assert found.folds == folds
+
+
 def test_a_subset_that_would_save_little_is_not_taken():
     found = designs(20_000, lambda count: 2 + count / 10_000, capacity=40, seed=0, frugal=False)
     assert [(design.rows, design.folds) for design in found] == [(20_000, 5)]

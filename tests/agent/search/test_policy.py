@@ -19,11 +19,11 @@ RECORD = experience.task("t", dates=1, traits=("dates",))
 ERRORS = np.random.default_rng(0).normal(size=experience.ROWS)
 
 
-def search(count, recollection=None, cost=lambda strategy: 1.0):
+def search(count, recollection=None, cost=lambda strategy: 1.0, record=RECORD):
     """The candidates of a search in which only the move `ratios` pays."""
     board = SimpleNamespace(entries=[], ensemble=None, bench=SimpleNamespace(id="t", fits=5))
     policy = Policy(
-        Catalogue(RECORD), recollection or Recollection(), board, cost, 100, 2, Random(0)
+        Catalogue(record), recollection or Recollection(), board, cost, 100, 2, Random(0)
     )
     tried = []
     for _ in range(count):
@@ -88,6 +88,19 @@ def test_thin_evidence_puts_no_move_back_unless_it_is_from_the_same_data():
 def test_what_would_starve_the_rest_is_not_started():
     tried = search(30, cost=lambda strategy: 60 if "catboost" in strategy.script else 1)
     assert not any("catboost" in candidate.strategy.script for candidate in tried)
+
+
+def test_on_images_every_look_that_fits_comes_before_any_tuning_and_a_network_is_cut_to_fit():
+    def cost(strategy):
+        if strategy.script != "media_head@1":
+            return (30 if "cnn" in strategy.script else 999) * strategy.params.get("epochs", 8)
+        return {None: 1, "dinov2_126": 65}.get(strategy.params.get("extractor"), 80)
+
+    photos = experience.task("t", modality="image", media="image", numbers=0)
+    tried = search(5, cost=cost, record=photos)
+    labels = [candidate.strategy.label for candidate in tried]
+    assert labels[:3] == ["media_head", "media_head(extractor=dinov2_126)", "small_cnn(epochs=2)"]
+    assert all(candidate.parent for candidate in tried[3:])
 
 
 def test_precedents_come_early_but_some_trials_ignore_the_memory():

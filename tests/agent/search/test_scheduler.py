@@ -8,6 +8,7 @@ from agent.candidates import Candidate
 from agent.clock import Clock
 from agent.contract import Context
 from agent.features.splits import boost
+from agent.harness.seats import Seat
 from agent.search.scheduler import Flight, Scheduler
 from agent.trials.jobs import Job, Policy
 from memory.records import Strategy
@@ -69,6 +70,17 @@ def test_a_move_goes_on_only_if_it_changed_something_and_is_not_behind(losses, p
     scheduler = scheduled(Fits(losses), rival=(1.0, 2.0, 3.0))
     scheduler._ended(scheduler.flights[0], None)
     assert scheduler.flights[0].pruned == pruned
+
+
+def test_the_fits_that_queue_for_one_gpu_are_not_counted_as_spread_over_the_cores():
+    def backlog(gpus):
+        harness = SimpleNamespace(supplies=SimpleNamespace(backlog=lambda: 0))
+        scheduler, fitting = Scheduler(None, harness, Clock(0, None), 6, gpus), Fits()
+        fitting.needs.gpu = True
+        scheduler.flights.append(Flight(candidate=None, fitting=fitting, fit_seconds=1))
+        return scheduler.backlog()
+
+    assert (backlog([]), backlog([Seat("cuda:0")])) == (50, 300)
 
 
 def test_a_refit_that_the_deadline_cut_short_gives_way_to_the_model_before_it():
