@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
 from functools import cache
@@ -11,6 +12,7 @@ from threading import Thread
 import pandas as pd
 
 from agent.cache_folder import cache_folder
+from agent.clock import speed
 from agent.features import columns
 from agent.features.extractors import EXTRACTORS
 from agent.features.weights import fetch_weights, readable_paths
@@ -41,6 +43,7 @@ class Supplies:
         self._fetched: dict[str, Future[Path]] = {}  # weights by name, and MEDIA
         self._waiting: list[tuple[str, int]] = []  # an extractor, and a shard of its work
         self._running: dict[Job, str] = {}
+        self._began: dict[Job, float] = {}
         self._requested: set[str] = set()
         self._lost: set[str] = set()
         self._found: dict[str, Path] = {}
@@ -70,9 +73,14 @@ class Supplies:
         return sum(self._work(name) + self._shards(name) * _start(name) for name in missing)
 
     def backlog(self) -> float:
-        """As `seconds`, for those that have been asked for; a running job is half done."""
-        names = [name for name, _ in self._waiting] * 2 + list(self._running.values())
-        return sum(self._work(name) / self._shards(name) + _start(name) for name in names) / 2
+        """As `seconds`, for what is left of those that have been asked for."""
+        now = time.monotonic()
+        jobs = [(name, 0.0) for name, _ in self._waiting]
+        jobs += [(name, (now - self._began[job]) * speed()) for job, name in self._running.items()]
+        return sum(
+            max(0, self._work(name) / self._shards(name) + _start(name) - spent)
+            for name, spent in jobs
+        )
 
     def features(self, needs: Needs) -> dict[str, Path]:
         return {name: self._found[name] for name in self._extractors(needs)}
@@ -94,12 +102,13 @@ class Supplies:
             if seat and self.ready(needs) and not self.lost(needs):
                 self._waiting.remove((name, shard))
                 job = self._job(name, shard, needs, memory_mb, seat)
-                self._running[job] = name
+                self._running[job], self._began[job] = name, time.monotonic()
                 return job
         return None
 
     def ended(self, ending: Ending) -> None:
         name = self._running.pop(ending.job)
+        del self._began[ending.job]
         if ending.state != "done":
             if ending.state != "stopped" and name not in self._lost:
                 last_line = (ending.log.strip().splitlines() or [ending.state])[-1]

@@ -19,6 +19,7 @@ _RESTRAINT = 25
 # For saving the solution, grading and leaving.
 _CLOSING_SECONDS = 0.6
 _ROWS_A_SECOND = 1_000_000
+_FILES_A_SECOND = 8_000  # the trials' copies are deleted
 
 
 class Submitter:
@@ -35,7 +36,8 @@ class Submitter:
 
     @property
     def closing_seconds(self) -> float:
-        return _CLOSING_SECONDS + len(self._task.train) / _ROWS_A_SECOND
+        rows, files = len(self._task.train), len(self._task.media)
+        return _CLOSING_SECONDS + rows / _ROWS_A_SECOND + files / _FILES_A_SECOND
 
     @property
     def reserve(self) -> float:
