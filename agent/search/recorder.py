@@ -98,7 +98,7 @@ class Recorder:
         if not (fitting.on_gpu and fitting.finished):
             return speed()
         usual = rule_of_thumb(fitting.strategy, self._task.profile, fitting.bench.design.rows)
-        return round(usual.seconds * len(fitting.finished) / fitting.seconds, 3)
+        return usual.seconds * len(fitting.finished) / fitting.seconds
 
 
 def _scored(trial: Trial, valid: np.ndarray, fitting: Fitting, objective: Objective) -> Trial:

@@ -1,10 +1,16 @@
 """Whole runs on media and strings, in the sandbox."""
 
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
 import precedent
+from agent.forecasts import rule_of_thumb
+from agent.harness.seats import Seat
 from agent.journal import read_outcomes
+from agent.task.analysis import analyze
+from agent.task.profile import task_record
 from tests import layouts
 from tests.commands import command
 
@@ -29,6 +35,25 @@ def test_a_run_solves_the_layout_and_its_solution_predicts_the_same(
         found = result.predict(folder / "prepared/public" / new_rows).iloc[:, -1]
         submitted = pd.read_csv(result.submission, keep_default_na=False).iloc[:, -1]
         assert sorted(found) == pytest.approx(sorted(submitted), abs=1e-5)
+
+
+def test_a_network_takes_the_gpus_seat_and_its_time_is_not_remembered_as_a_cores(
+    tmp_path, monkeypatch
+):
+    """The seat is a stand-in, whose device is the processor."""
+    seat = Seat("cpu", 1, (Path("/dev/null"),))
+    for module in ("agent.workshop", "agent.applying"):
+        monkeypatch.setattr(f"{module}.gpu_seats", lambda *_: (seat,))
+    folder = layouts.images(tmp_path / "competition")
+    result = precedent.run(folder, out=tmp_path / "run", max_trials=3, recall="none", learn=False)
+    network = read_outcomes(tmp_path / "run")[-1]
+    strategy, trial = network.candidate.strategy, network.trial
+    usual = rule_of_thumb(strategy, task_record(analyze(folder)).profile, trial.rows).seconds
+    assert (strategy.label, trial.state) == ("small_cnn", "done")
+    assert trial.seconds * trial.speed / trial.fits == pytest.approx(usual, rel=0.01)
+    found = result.predict(folder / "prepared/public/test").iloc[:, -1]
+    submitted = pd.read_csv(result.submission).iloc[:, -1]
+    assert sorted(found) == pytest.approx(sorted(submitted), abs=1e-4)
 
 
 def test_without_weights_a_run_says_so_and_goes_on(tmp_path, monkeypatch):
