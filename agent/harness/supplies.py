@@ -77,10 +77,13 @@ class Supplies:
         now = time.monotonic()
         jobs = [(name, 0.0) for name, _ in self._waiting]
         jobs += [(name, (now - self._began[job]) * speed()) for job, name in self._running.items()]
-        return sum(
-            max(0, self._work(name) / self._shards(name) + _start(name) - spent)
-            for name, spent in jobs
-        )
+        return sum(max(0, self._job_seconds(name) - spent) for name, spent in jobs)
+
+    def give_up_beyond(self, seconds: float) -> None:
+        """Drops the pretrained extractions that waited until they could not end in this time."""
+        for name, shard in list(self._waiting):
+            if shard == 0 and EXTRACTORS[name].weights and self._job_seconds(name) > seconds:
+                self._lose(name)
 
     def features(self, needs: Needs) -> dict[str, Path]:
         return {name: self._found[name] for name in self._extractors(needs)}
@@ -113,10 +116,16 @@ class Supplies:
             if ending.state != "stopped" and name not in self._lost:
                 last_line = (ending.log.strip().splitlines() or [ending.state])[-1]
                 self._note(f"Going on without the '{name}' features: {last_line}")
-            self._lost.add(name)
-            self._waiting = [part for part in self._waiting if part[0] != name]
+            self._lose(name)
         elif name not in [*self._lost, *self._running.values(), *dict(self._waiting)]:
             self._found[name] = _keep(ending.job.folder.parent, self._entry(name))
+
+    def _lose(self, name: str) -> None:
+        self._lost.add(name)
+        self._waiting = [part for part in self._waiting if part[0] != name]
+
+    def _job_seconds(self, name: str) -> float:
+        return self._work(name) / self._shards(name) + _start(name)
 
     def _job(self, name: str, shard: int, needs: Needs, memory_mb: float, seat: Seat) -> Job:
         inputs, folder = self._folder / f"{name}.json", self._folder / "features" / name

@@ -79,7 +79,8 @@ class Policy:
         self._note(candidate)
         if booked := self._booked.pop(trial.strategy_id, None):
             finished = trial.fits / self._board.bench.fits
-            self._spent[booked[0]] += finished * self._cost(candidate.strategy) - booked[1]
+            spent = finished * self._cost(candidate.strategy) if trial.fits else 0  # it may be inf
+            self._spent[booked[0]] += spent - booked[1]
         if trial.state != "done" or trial.folds != self._board.bench.id:
             return
         self._losses[trial.strategy_id] = trial.fold_losses

@@ -106,6 +106,7 @@ class Scheduler:
         """Frees the cores of trials that, even if hurried, need longer than this."""
         now = time.monotonic()
         self._ends = now + seconds
+        self._harness.supplies.give_up_beyond(self._clock.left * speed())
         for flight in self.flights:
             fitting = flight.fitting
             timely = flight.urgent or fitting.needs.gpu  # these keep their deadlines

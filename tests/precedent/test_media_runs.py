@@ -46,7 +46,7 @@ def test_a_network_takes_the_gpus_seat_and_its_time_is_not_remembered_as_a_cores
         monkeypatch.setattr(f"{module}.gpu_seats", lambda *_: (seat,))
     folder = layouts.images(tmp_path / "competition")
     result = precedent.run(folder, out=tmp_path / "run", max_trials=3, recall="none", learn=False)
-    network = read_outcomes(tmp_path / "run")[-1]
+    *_, network = read_outcomes(tmp_path / "run")
     strategy, trial = network.candidate.strategy, network.trial
     usual = rule_of_thumb(strategy, task_record(analyze(folder)).profile, trial.rows).seconds
     assert (strategy.label, trial.state) == ("small_cnn", "done")

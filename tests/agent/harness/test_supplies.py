@@ -26,6 +26,17 @@ def test_an_extraction_that_has_begun_counts_for_what_is_left_of_it(tmp_path, mo
     assert supplies.backlog() == pytest.approx(0.25 * whole)
 
 
+def test_an_extraction_that_can_no_longer_finish_is_not_begun(tmp_path, monkeypatch):
+    monkeypatch.setenv("PRECEDENT_CACHE", str(tmp_path / "cache"))
+    supplies = Supplies(analyze(layouts.images(tmp_path / "competition")), tmp_path, print, cores=1)
+    quick, slow = Needs(features=("dinov2_84",)), Needs(features=("dinov2_224",))
+    for needs in (quick, slow):
+        supplies.request(needs)
+    supplies.give_up_beyond(supplies.seconds(slow) - 1)
+    assert (supplies.lost(quick), supplies.lost(slow)) == (False, True)
+    assert supplies.backlog() == pytest.approx(supplies.seconds(quick))
+
+
 def test_files_are_weighed_whether_loose_or_in_an_archive(tmp_path):
     task = analyze(layouts.images(tmp_path / "competition"))
     each = len(layouts.picture(0, 0))

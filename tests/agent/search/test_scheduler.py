@@ -38,6 +38,7 @@ class Fits:
 
 def scheduled(fitting, source="default", **flight):
     supplies = SimpleNamespace(lost=lambda _: False, ready=lambda _: True, next_job=lambda *_: None)
+    supplies.give_up_beyond = lambda seconds: None
     harness = SimpleNamespace(supplies=supplies, memory_mb=1)
     pool = SimpleNamespace(submit=lambda job: None)
     scheduler = Scheduler(pool, harness, Clock(time.monotonic(), 1000), cores=1)
