@@ -15,6 +15,7 @@ from replay import forecast
 from replay.forecast import Usage
 
 _FORK_SECONDS = 0.07
+_LOADING_SECONDS = 5.0  # each fit of a pretrained model imports transformers
 _SERVER_MB = 200
 _LINEAR_FROM_ROWS = 100_000  # fixed costs no longer count, and time grows with the rows
 _SIZES = {"epochs": 1, "width": 2, "side": 2}
@@ -46,8 +47,9 @@ def rule_of_thumb(strategy: Strategy, profile: Profile, rows: int) -> Usage:
     base *= max(1, rows / _LINEAR_FROM_ROWS) ** max(0, 1 - growth)
     moves = math.prod(scripts.moves()[m].cost[0] for m in strategy.moves if m in scripts.moves())
     cells = rows * (profile.columns + profile.outputs + profile.text_length)
+    start = _LOADING_SECONDS if known and known.needs.weights else _FORK_SECONDS
     return Usage(
-        seconds=_FORK_SECONDS + base * (rows / 10_000) ** growth * width * outputs * moves,
+        seconds=start + base * (rows / 10_000) ** growth * width * outputs * moves,
         megabytes=_SERVER_MB + 40 * cells / 2**20,
     )
 

@@ -178,7 +178,10 @@ class Scheduler:
             if fitting.strategy.code:
                 limit = min(limit, _LONGEST_FIT * clock.budget)
             if flight.urgent or fitting.strategy.code or fitting.needs.gpu:
-                deadline = time.time() + 0.75 * min(limit, clock.left / waves)
+                # A refit, which has no folds, comes after the search.
+                searching = fitting.needs.gpu and fitting.bench.folds
+                left = self._ends - time.monotonic() if searching else clock.left
+                deadline = time.time() + 0.75 * min(limit, left / waves)
             elif fitting.finished and flight.candidate.source != "rehearsal":  # which only measures
                 deadline = time.time() + _TRAINING * (self._ends - time.monotonic()) / waves
         job = fitting.next_job(deadline, limit, seat)

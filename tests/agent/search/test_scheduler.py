@@ -73,6 +73,15 @@ def test_a_move_goes_on_only_if_it_changed_something_and_is_not_behind(losses, p
     assert scheduler.flights[0].pruned == pruned
 
 
+@pytest.mark.parametrize(("folds", "deadline"), [(range(5), 60), ((), 250)])
+def test_a_network_trains_until_the_search_ends_unless_it_is_a_refit(folds, deadline):
+    scheduler = scheduled(fitting := Fits())
+    fitting.needs.gpu, fitting.bench.folds = True, folds
+    scheduler.abandon_beyond(240)
+    scheduler._start(scheduler.flights[0])
+    assert fitting.deadlines == [pytest.approx(deadline, abs=5)]
+
+
 def test_the_fits_that_queue_for_one_gpu_are_not_counted_as_spread_over_the_cores():
     def backlog(gpus):
         harness = SimpleNamespace(supplies=SimpleNamespace(backlog=lambda: 0))
