@@ -70,7 +70,7 @@ class Supplies:
     def seconds(self, needs: Needs) -> float:
         """On the reference machine, for the extractors that have yet to finish."""
         missing = [name for name in self._extractors(needs) if not self._cached(name)]
-        return sum(self._work(name) + self._shards(name) * _start(name) for name in missing)
+        return sum(self._shards(name) * self._job_seconds(name) for name in missing)
 
     def backlog(self) -> float:
         """As `seconds`, for what is left of those that have been asked for."""

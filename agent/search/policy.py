@@ -57,7 +57,7 @@ class Policy:
         room = min(seconds * self._cores, self._shares.largest * self._capacity)
         opened, grown = self._spent["opening"], self._spent["growth"]
         early = self._counts["opening"] < self._first_openings
-        ways = [("opening", self._open(room)), ("growth", self._grow(self._long_shots))]
+        ways = [("opening", self._open()), ("growth", self._grow(self._long_shots))]
         if not early and opened > self._shares.opening * (opened + grown):
             ways.reverse()
         for kind, candidates in [*ways, ("growth", self._grow(set()))]:
@@ -93,13 +93,13 @@ class Policy:
         if candidate.change[:1] in ("+", "-"):
             self._tested.add((candidate.change[1:], candidate.strategy.script))
 
-    def _open(self, room: float) -> Iterator[Candidate]:
+    def _open(self) -> Iterator[Candidate]:
         untried = [c for c in self._openings if c.strategy.id not in self._tried]
         yield from untried
         for candidate in untried if self._catalogue.profile.modality != "tabular" else ():
             forms = shortened(candidate)
             if self._tried.isdisjoint(form.strategy.id for form in forms):
-                yield from (form for form in forms if self._cost(form.strategy) <= room)
+                yield from forms
 
     def _grow(self, deferred: set[str]) -> Iterator[Candidate]:
         """While any moves are `deferred`, so is the blind variation of parameters."""
